@@ -1,0 +1,1 @@
+"""Named entity recognition with feature reduction, for spaCy."""

@@ -1,0 +1,1 @@
+"""The nerfr command: one file a subcommand."""

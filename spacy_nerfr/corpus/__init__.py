@@ -1,0 +1,1 @@
+"""Labelled files: readers, writers, tag schemes and data checks."""

@@ -1,0 +1,1 @@
+"""Models, constraints, searches and marginals."""

@@ -1,0 +1,1 @@
+"""From Docs to integer features: attributes, templates and the encoder."""

@@ -1,0 +1,1 @@
+"""Tokenizer rules, sentence rules, normalisation and language data."""

@@ -1,0 +1,1 @@
+"""Learners: each turns integer features into a model."""

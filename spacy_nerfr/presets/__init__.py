@@ -1,0 +1,1 @@
+"""Ready-made settings, one config file each."""

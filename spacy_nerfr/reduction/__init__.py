@@ -1,0 +1,1 @@
+"""Selectors and clusterers: each fits a table from value to value."""
