@@ -1,0 +1,16 @@
+"""The tokenizer's entry in spaCy's registry."""
+
+from collections.abc import Callable
+from functools import partial
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import registry
+
+
+@registry.tokenizers("nerfr.tokenizer.v1")
+def tokenizer(rules: str = "auto") -> Callable[[Language], Callable[[str], Doc]]:
+    """`rules` is "auto" (ours for Hindi and Bengali, else spaCy's), "biomedical" or "stock"."""
+    from spacy_nerfr.language.tokenizer import make_tokenizer
+
+    return partial(make_tokenizer, rules=rules)
