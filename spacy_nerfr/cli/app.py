@@ -1,0 +1,119 @@
+"""The `nerfr` command. Command modules import spaCy only when they run, so --help is quick."""
+
+import io
+import logging
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import typer
+
+from spacy_nerfr.cli.console import print_line, print_notice
+from spacy_nerfr.cli.convert import convert
+from spacy_nerfr.errors import NerfrError, NerfrWarning
+from spacy_nerfr.progress import logger
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(convert)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print_line(f"nerfr {version('spacy-nerfr')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Named entity recognition with feature reduction, for spaCy."""
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    """Run a command. Always ends in SystemExit."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        with _reporting():
+            try:
+                app(args, prog_name="nerfr")
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except Exception as error:
+        message = _user_message(error)
+        if message is None:
+            raise
+        print_notice(f"Error: {message}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
+        sys.exit(1)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output on exit, and would complain that it cannot."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _user_message(error: Exception) -> str | None:
+    """What to tell the user, or None if the error is a bug and its traceback is needed."""
+    from configparser import Error as ConfigSyntaxError
+
+    from catalogue import RegistryError
+    from confection import ConfigValidationError
+
+    if isinstance(error, NerfrError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError | ConfigValidationError | ConfigSyntaxError | RegistryError):
+        return " ".join(str(error).split())
+    return None
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print_notice(record.getMessage())
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Show progress and our warnings as plain lines, and let SIGTERM clear up unfinished output."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, NerfrWarning):
+            print_notice(f"Warning: {message}")
+        else:
+            show_other(message, category, *where, **more)
+
+    handler, level, propagate = _Progress(), logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    on_term = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", NerfrWarning)
+            warnings.showwarning = show
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, on_term)
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate

@@ -1,0 +1,55 @@
+"""Terminal output in which users' text is only ever text: never markup or an escape sequence."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+# Control characters but for the newline, those that reorder text, and half surrogates.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+]?[\d,.]+%?|[-–]?")
+
+
+def plain(text: object) -> str:
+    """`text` with anything that a terminal would act on spelled out, as in `\\x1b`."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def print_line(text: object = "") -> None:
+    """A result, on standard output."""
+    print(plain(text))
+
+
+def print_notice(text: object) -> None:
+    """Progress, a warning or an error, on standard error."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    print(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
+) -> None:
+    """A table on standard output. Columns of numbers are aligned to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[plain(cell).replace("\n", "\\n") for cell in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for i, header in enumerate(headers):
+        numeric = all(_NUMBER.fullmatch(row[i]) for row in cells)
+        table.add_column(
+            Text(plain(header)), justify="right" if numeric else "left", overflow="fold"
+        )
+    for row in cells:
+        table.add_row(*map(Text, row))
+    if title:
+        print_line(title)
+    # A file or a pipe has no width to fold to.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)

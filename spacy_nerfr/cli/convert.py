@@ -1,0 +1,34 @@
+"""`nerfr convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_nerfr.cli import options
+from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.progress import logger
+
+
+def convert(
+    file: Annotated[Path, typer.Argument(help="Labelled file in any supported format.")],
+    out: Annotated[Path, typer.Argument(help="File to write: .spacy, .conll or .jsonl.")],
+    lang: options.Lang,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+    labels: options.Labels = None,
+    skip_invalid: options.SkipInvalid = False,
+) -> None:
+    """Convert a labelled file to spaCy's DocBin, or to CoNLL or JSON Lines."""
+    from spacy_nerfr.corpus.counts import count
+    from spacy_nerfr.corpus.reading import read_docs
+    from spacy_nerfr.corpus.writing import writer_for
+    from spacy_nerfr.language.blank import blank_pipeline
+
+    if out.exists() and file.is_file() and out.samefile(file):
+        raise NerfrError(f"{out} is the file to be read. Give another name for the output.")
+    write = writer_for(out)
+    reading = options.read_options(format, encoding, labels, skip_invalid)
+    docs = read_docs(file, blank_pipeline(lang), reading)
+    write(docs)
+    logger.info("Wrote %s: %s.", out, count(docs))

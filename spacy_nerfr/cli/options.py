@@ -1,0 +1,78 @@
+"""Options that several commands share. Each command gives the default."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spacy_nerfr.errors import NerfrError
+
+if TYPE_CHECKING:
+    from spacy_nerfr.corpus.reading import ReadOptions
+
+_READING = "Reading labelled files"
+
+Lang = Annotated[str, typer.Option("--lang", "-l", help="spaCy language code, such as hi or bn.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Code = Annotated[
+    Path | None, typer.Option("--code", help="Python file that registers your own functions.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        help="conll, csv, conllu, ssf, jsonl or spacy. By default, told from the file.",
+        rich_help_panel=_READING,
+    ),
+]
+Encoding = Annotated[
+    str, typer.Option("--encoding", help="Encoding of text files.", rich_help_panel=_READING)
+]
+Labels = Annotated[
+    str | None,
+    typer.Option(
+        "--labels",
+        metavar="OLD=NEW,KEEP,...",
+        help="Entity types to rename or keep; the rest are dropped.",
+        rich_help_panel=_READING,
+    ),
+]
+SkipInvalid = Annotated[
+    bool,
+    typer.Option(
+        "--skip-invalid", help="Count and skip bad lines, and go on.", rich_help_panel=_READING
+    ),
+]
+
+
+def read_options(
+    format: str | None, encoding: str, labels: str | None, skip_invalid: bool
+) -> "ReadOptions":
+    from spacy_nerfr.corpus.reading import ReadOptions
+
+    return ReadOptions(format, encoding, _parse_labels(labels) if labels else None, skip_invalid)
+
+
+def _parse_labels(text: str) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for item in filter(str.strip, text.split(",")):
+        names = [name.strip() for name in item.split("=")]
+        if len(names) > 2 or not all(names):
+            raise NerfrError(f"--labels: cannot read {item!r}. Write it as in PERSON=PER,LOC.")
+        if labels.setdefault(names[0], names[-1]) != names[-1]:
+            raise NerfrError(f"--labels gives {names[0]!r} two names. Keep one.")
+    return labels
+
+
+def import_code(path: Path | None) -> None:
+    """Run the file given with --code."""
+    if path is None:
+        return
+    from spacy.util import import_file
+
+    if not path.is_file() or path.suffix != ".py":
+        raise NerfrError(f"--code: {path} is not a Python file.")
+    try:
+        import_file("python_code", path)
+    except Exception as error:
+        raise NerfrError(f"--code: {path} failed with {type(error).__name__}: {error}") from error

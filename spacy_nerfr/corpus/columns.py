@@ -1,0 +1,195 @@
+"""Tables with a token on each line: CoNLL columns, TSV and CSV."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from spacy_nerfr.corpus.cells import choose_splitter, split_spaces
+from spacy_nerfr.corpus.layout import Layout, guessed_layout, named_layout
+from spacy_nerfr.corpus.log import Flaw, Log, quoted
+from spacy_nerfr.corpus.passage import Passage
+from spacy_nerfr.corpus.tags import Labeller, is_clear_tag
+
+_DOCUMENT_MARKERS = ("-DOCSTART-", "###MEDLINE:", "# newdoc")
+_SAMPLE_LINES = 5000
+_MAX_TITLE_LINES = 10
+
+Row = list[str]
+
+
+def read_columns(
+    lines: list[str], labeller: Labeller, log: Log, prefer_csv: bool
+) -> Iterator[Passage]:
+    table = _Table(lines, log, prefer_csv)
+    layout = table.layout
+
+    def column(rows: list[Row], index: int | None) -> list[str] | None:
+        return None if index is None else ["" if r[index] == "_" else r[index] for r in rows]
+
+    for rows, numbers, starts_document in table.sentences():
+        entities, unknown = labeller.decode([row[layout.tag] for row in rows], numbers)
+        yield Passage(
+            [row[layout.word] for row in rows],
+            numbers,
+            entities,
+            unknown,
+            pos=column(rows, layout.pos),
+            lemmas=column(rows, layout.lemma),
+            starts_document=starts_document,
+        )
+
+
+class _Table:
+    def __init__(self, lines: list[str], log: Log, prefer_csv: bool) -> None:
+        self._lines = lines
+        self._log = log
+        content = (
+            (number, line)
+            for number, line in enumerate(lines, start=1)
+            if line.strip() and not line.startswith(_DOCUMENT_MARKERS)
+        )
+        sample = dict(islice(content, _SAMPLE_LINES))
+        self._split = choose_splitter(list(sample.values()), prefer_csv)
+        rows: dict[int, Row] = {}
+        for number, line in sample.items():
+            with suppress(csv.Error):  # reported when the line is read
+                if cells := self._split(line):
+                    rows[number] = cells
+        self._header: Row | None = None
+        self._header_line = 0
+        self.layout = self._find_header(rows) or self._guess(rows)
+        self._sampled_tags = {
+            row[self.layout.tag]
+            for row in rows.values()
+            if len(row) > self.layout.tag and not row[0].startswith("#")
+        }
+
+    def _find_header(self, rows: dict[int, Row]) -> Layout | None:
+        """A header may follow a title, but not data."""
+        for number, row in islice(rows.items(), _MAX_TITLE_LINES + 1):
+            if named_layout(row):
+                self._header, self._header_line = row, number
+                return named_layout(row, [rows[n] for n in rows if n > number])
+            if any(map(is_clear_tag, row[1:])) and not row[0].startswith("#"):
+                break
+        return None
+
+    def _guess(self, rows: dict[int, Row]) -> Layout:
+        data = {n: row for n, row in rows.items() if not row[0].startswith("#")}
+        layout = guessed_layout(list((data or rows).values()))
+        tags = {n: row[layout.tag] for n, row in data.items() if len(row) == layout.width}
+        first = next(iter(data), 0)
+        for index in layout.ignored_tags:
+            detail = f"read column {layout.tag + 1} and not column {index + 1}"
+            self._log.note(Flaw.SEVERAL_TAG_COLUMNS, first, detail)
+        if first in tags and not is_clear_tag(tags.pop(first)):
+            others = set(tags.values())
+            if any("-" in tag for tag in others) and all(map(is_clear_tag, others)):
+                self._header_line = first
+                self._log.invalid(
+                    first,
+                    f"found a title or a header with unknown names: {quoted(self._lines[first - 1])}",
+                    "Name the columns 'token' and 'tag'",
+                )
+        return layout
+
+    def sentences(self) -> Iterator[tuple[list[Row], list[int], bool]]:
+        """Each sentence's rows, their line numbers, and whether it starts a document."""
+        layout, split, header = self.layout, self._split, self._header
+        width, word, tag = layout.width, layout.word, layout.tag
+        numbering = _Numbering(layout)
+        numbered = (layout.sentence, layout.document, layout.position) != (None, None, None)
+        rows: list[Row] = []
+        numbers: list[int] = []
+        skipped = self._header_line
+        starts_document = any(line.startswith(_DOCUMENT_MARKERS) for line in self._lines[:skipped])
+        for number, line in enumerate([*self._lines[skipped:], ""], start=skipped + 1):
+            try:
+                cells = split(line)
+            except csv.Error as error:
+                cause = f"could not read {quoted(line)} as CSV ({error})"
+                self._log.invalid(number, cause, 'Write a quotation mark as """"')
+                continue
+            marker = bool(cells) and (cells[0] or line.lstrip()).startswith(_DOCUMENT_MARKERS)
+            marker = marker or line.startswith(_DOCUMENT_MARKERS)
+            ends_sentence = marker or not cells or cells == header
+            row = None
+            if not ends_sentence:
+                if cells[0][:1] == "#" and self._is_comment(line, cells, inside=bool(rows)):
+                    continue
+                regular = len(cells) == width and cells[word] and cells[tag]
+                row = cells if regular else self._repair(number, line, cells)
+                if numbered:
+                    ends_sentence, marker = numbering.advance(row or cells)
+            if ends_sentence and rows:
+                yield rows, numbers, starts_document
+                rows, numbers, starts_document = [], [], False
+            starts_document = starts_document or marker
+            if row:
+                rows.append(row)
+                numbers.append(number)
+
+    def _is_comment(self, line: str, cells: Row, inside: bool) -> bool:
+        """Tell a comment from a token that starts with `#`."""
+        if len(cells) > self.layout.tag:
+            tag = cells[self.layout.tag]
+            fits = len(cells) == self.layout.width or self._split is not split_spaces
+            if fits and tag and (is_clear_tag(tag) or tag in self._sampled_tags):
+                return False
+        if line.lstrip().startswith(("# ", "##")):
+            return True
+        return not inside and "\t" not in line
+
+    def _repair(self, number: int, line: str, cells: Row) -> Row | None:
+        """Make a full row of an irregular one, if it can mean only one thing."""
+        layout = self.layout
+        filled = [cell for cell in cells if cell]
+        # Doubled separators, or spaces typed where the other lines have a tab.
+        for row in (filled, split_spaces(line) if len(filled) == 1 else []):
+            if len(row) == layout.width and is_clear_tag(row[layout.tag]):
+                return row
+        row = cells + [""] * (layout.width - len(cells))
+        spaced = self._split is split_spaces
+        remedy = "Fix the line"
+        if len(filled) == layout.width == 2 and filled[1] in self._sampled_tags:
+            return filled
+        if len(cells) > layout.width or (spaced and len(cells) > layout.tag):
+            cause = f"found {len(cells)} columns where other lines have {layout.width}"
+            cause += f": {quoted(line)}"
+            if spaced:
+                remedy = "If a token holds a space, separate the columns with tabs; fix the line"
+        elif not row[layout.word]:
+            cause = f"found no token: {quoted(line)}"
+        elif not row[layout.tag]:
+            cause = f"found a token but no tag: {quoted(row[layout.word])}"
+        else:
+            return row
+        self._log.invalid(number, cause, remedy)
+        return None
+
+
+class _Numbering:
+    """Follows the columns that number documents, sentences and tokens."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._last: dict[int, str] = {}
+
+    def advance(self, row: Row) -> tuple[bool, bool]:
+        """Whether `row` starts a sentence, and whether it starts a document."""
+        layout = self._layout
+        document = self._changed(row, layout.document)
+        sentence = self._changed(row, layout.sentence)
+        if layout.position is not None and layout.position < len(row):
+            last, now = self._last.get(layout.position), row[layout.position]
+            self._last[layout.position] = now
+            sentence = sentence or now == "0" or (now == "1" and last != "0")
+        return sentence or document, document
+
+    def _changed(self, row: Row, column: int | None) -> bool:
+        # An empty cell repeats the one above it.
+        if column is None or column >= len(row) or row[column] in ("", self._last.get(column)):
+            return False
+        self._last[column] = row[column]
+        return True

@@ -1,0 +1,49 @@
+"""spaCy's binary format."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE, LEMMA, SENT_START, TAG
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from spacy_nerfr.corpus.log import Flaw, Log
+from spacy_nerfr.corpus.passage import BEGIN, INSIDE, OUTSIDE, LocatedDoc, entities_of
+from spacy_nerfr.corpus.tags import Labeller
+from spacy_nerfr.errors import NerfrError
+
+
+def read_docbin(data: bytes, labeller: Labeller, log: Log, vocab: Vocab) -> Iterator[LocatedDoc]:
+    """A Doc's number in the file stands in for a line number."""
+    for number, doc in enumerate(_load(data, log, vocab), start=1):
+        if not len(doc):
+            continue
+        if doc.spans and not doc.has_annotation("ENT_IOB"):
+            log.note(Flaw.UNLABELLED_RECORD, number, "it has doc.spans, but only doc.ents is read")
+        attrs = [SENT_START, ENT_IOB, ENT_TYPE]
+        values = doc.to_array(attrs)
+        starts, iob, types = values.view(np.int64)[:, 0], values[:, 1], values[:, 2]
+        starts[starts != 1] = -1
+        starts[0] = 1
+        for start, end, old in entities_of(doc):
+            new = labeller.rename(old)
+            iob[start:end] = INSIDE if new else OUTSIDE
+            iob[start] = BEGIN if new else OUTSIDE
+            types[start:end] = vocab.strings.add(new or "")
+        iob[(iob == INSIDE) & (types == 0)] = OUTSIDE
+        yield LocatedDoc(doc.from_array(attrs, values), [number] * len(doc))
+
+
+def _load(data: bytes, log: Log, vocab: Vocab) -> list[Doc]:
+    try:
+        docs = list(DocBin().from_bytes(data).get_docs(vocab))
+        for doc in docs:
+            for key in np.unique(doc.to_array([ENT_TYPE, TAG, LEMMA])).tolist():
+                vocab.strings[key]  # raises if the file lacks the string
+    # DocBin checks nothing, so a damaged file can fail in any way.
+    except Exception as error:
+        raise NerfrError(
+            f"{log.name}: this is not a DocBin, or it is damaged. "
+            "Write it again, or name its format with --format."
+        ) from error
+    return docs

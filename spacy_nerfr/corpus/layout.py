@@ -1,0 +1,124 @@
+"""Which column of a table holds what, from its header or else from its first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from spacy_nerfr.corpus.tags import is_clear_tag, parse_tag
+
+# Header names without case, spaces or punctuation. Earlier names win.
+_NAMES = {
+    "word": ("token", "tokens", "word", "words", "form", "text"),
+    "tag": (
+        *("nertag", "nertags", "ner", "netag", "ne", "nerlabel", "biotag", "iobtag", "bio", "iob"),
+        *("entitytag", "entity", "label", "labels", "tag", "tags", "class"),
+    ),
+    "pos": ("pos", "postag", "postags", "xpos", "upos", "tag"),
+    "lemma": ("lemma", "lemmas"),
+    "sentence": (
+        *("sentenceid", "sentid", "sentenceno", "sentencenumber", "sentencenum", "sentenceidx"),
+        *("sentenceindex", "sentno", "sid", "sentence", "sent"),
+    ),
+    "document": ("documentid", "docid", "document", "doc"),
+}
+_PHRASE_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "NC", "VC", "PC", "VGF", "CCP"}
+_COUNTER = re.compile(r"(?:s(?:ent(?:ence)?)?[\W_]{0,3})?\d+(?:\.0)?|", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    word: int
+    tag: int
+    pos: int | None = None
+    lemma: int | None = None
+    sentence: int | None = None
+    document: int | None = None
+    position: int | None = None
+    ignored_tags: tuple[int, ...] = ()
+
+
+def named_layout(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Layout | None:
+    """The layout that `header` names, or None if it does not name a token and a tag column."""
+    names = [re.sub(r"[\W_]", "", cell).lower() for cell in header]
+    found: dict[str, int] = {}
+    for role, known in _NAMES.items():
+        for name in known:
+            if name in names and names.index(name) not in found.values():
+                found[role] = names.index(name)
+                break
+    if "word" not in found or "tag" not in found:
+        return None
+    position = None
+    if "sentence" not in found:
+        others = [i for i in range(found["word"]) if i not in found.values()]
+        columns = {i: [row[i] for row in rows if len(row) > i] for i in others}
+        sentence, position = _counters({i: c for i, c in columns.items() if _is_counter(c)})
+        if sentence is not None:
+            found["sentence"] = sentence
+    return Layout(len(header), position=position, ignored_tags=(), **found)
+
+
+def guessed_layout(rows: Sequence[Sequence[str]]) -> Layout:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return Layout(width=2, word=0, tag=1)
+    width = max(widths, key=lambda n: (widths[n], n))
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    clear = [_share(column, is_clear_tag) for column in columns]
+    if width == 2 and clear[0] == 1 and clear[1] < 0.5 and any("-" in c for c in columns[0]):
+        return Layout(width, word=1, tag=0)
+
+    word = 0
+    while word < width - 2 and _is_counter(columns[word]) and clear[word + 1] <= 0.5:
+        word += 1
+    sentence, position = _counters(dict(enumerate(columns[:word])))
+
+    later = range(word + 1, width)
+    candidates = [i for i in later if not _holds_phrases(columns[i])] or list(later)
+    tags = [i for i in candidates if clear[i] > 0.5]
+    # Where there are several, as for nested entities, the outermost come first.
+    with_entities = [i for i in tags if set(columns[i]) - {"O", "o"}]
+    tag = (with_entities or tags or [max(reversed(candidates), key=clear.__getitem__)])[0]
+
+    between = [i for i in range(word + 1, tag) if clear[i] <= 0.5 and not _is_counter(columns[i])]
+    lemmas = [i for i in between if _holds_lemmas(columns[i], columns[word])]
+    pos = next((i for i in between if i not in lemmas), None)
+    lemma = lemmas[0] if lemmas else None
+    return Layout(width, word, tag, pos, lemma, sentence, None, position, tuple(with_entities[1:]))
+
+
+def _share(column: Sequence[str], test: Callable[[str], object]) -> float:
+    return sum(n for cell, n in Counter(column).items() if test(cell)) / max(len(column), 1)
+
+
+def _is_counter(column: Sequence[str]) -> bool:
+    # A few numbers that do not count from the start are more likely tokens.
+    if len(column) < 5 and set(column[:1]) - {"", "0", "1"}:
+        return False
+    return _share(column, _COUNTER.fullmatch) > 0.9
+
+
+def _counters(columns: dict[int, Sequence[str]]) -> tuple[int | None, int | None]:
+    """Of columns of numbers, the one that numbers sentences and the one that numbers tokens."""
+    sentence = position = None
+    for i, column in columns.items():
+        repeats = sum(b in (a, "") for a, b in pairwise(column))
+        if 2 * repeats >= len(column) - 1:
+            sentence = i
+        else:
+            position = i
+    return sentence, position
+
+
+def _holds_phrases(column: Sequence[str]) -> bool:
+    """Whether these are syntactic chunks, which share the shape of entity tags."""
+    types = [tag.label for cell in column if (tag := parse_tag(cell)) and tag.role and tag.label]
+    return _share(types, _PHRASE_TYPES.__contains__) > 0.5
+
+
+def _holds_lemmas(column: Sequence[str], words: Sequence[str]) -> bool:
+    pairs = [(a, b) for a, b in zip(column, words, strict=True) if b[:1].isalpha()]
+    return sum(a[:2].lower() == b[:2].lower() for a, b in pairs) > len(pairs) / 2

@@ -1,0 +1,72 @@
+"""What went wrong while a file was read: raised at once, or kept to be counted."""
+
+import warnings
+from collections import defaultdict
+from enum import Enum
+from typing import NamedTuple
+
+from spacy_nerfr.errors import NerfrError, NerfrWarning
+
+
+class Flaw(Enum):
+    """The value completes a warning, given a count and a plural ending."""
+
+    BAD_LINE = "skipped {} invalid line{}"
+    BAD_TAG = "skipped {} invalid tag{}, keeping the tokens as not annotated"
+    TAG_ORDER = "read {} tag{} in an illegal order as conlleval does"
+    NO_PREFIX = "read {} tag{} without B- or I- as I-"
+    MISALIGNED_SPAN = "widened {} span{} to token edges"
+    OVERLAPPING_SPAN = "dropped {} span{} overlapping a longer one"
+    UNACCEPTED_RECORD = "left out {} record{} that the annotator did not accept"
+    UNLABELLED_RECORD = "found no entity annotation in {} record{}"
+    SEVERAL_TAG_COLUMNS = "ignored {} further column{} of entity tags"
+
+
+class Occurrence(NamedTuple):
+    line: int
+    detail: str
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """A piece of the file, short and free of control characters, for a message."""
+    if isinstance(value, str):
+        return repr(value if len(value) <= limit else value[:limit] + "…")
+    text = repr(value)
+    return text if len(text) <= limit else text[:limit] + "…"
+
+
+class Log:
+    def __init__(self, name: str, skip_invalid: bool) -> None:
+        self.name = name
+        self.flaws: defaultdict[Flaw, list[Occurrence]] = defaultdict(list)
+        self._skip_invalid = skip_invalid
+
+    def error(self, line: int, message: str) -> NerfrError:
+        return NerfrError(f"{self.name}:{line}: {message}")
+
+    def invalid(
+        self, line: int, cause: str, remedy: str = "Fix the line", flaw: Flaw = Flaw.BAD_LINE
+    ) -> None:
+        if not self._skip_invalid:
+            raise self.error(line, f"{cause}. {remedy}, or pass --skip-invalid.")
+        self.note(flaw, line, cause)
+
+    def note(self, flaw: Flaw, line: int, detail: str) -> None:
+        self.flaws[flaw].append(Occurrence(line, detail))
+
+    def first_invalid(self) -> Occurrence | None:
+        invalid = [*self.flaws.get(Flaw.BAD_LINE, ()), *self.flaws.get(Flaw.BAD_TAG, ())]
+        return min(invalid, default=None)
+
+    def warn(self) -> None:
+        for flaw, occurrences in self.flaws.items():
+            line, detail = min(occurrences)
+            warnings.warn(
+                f"{self.name}: {summary(flaw, len(occurrences))} (first at line {line}: {detail}).",
+                NerfrWarning,
+                stacklevel=3,
+            )
+
+
+def summary(flaw: Flaw, count: int) -> str:
+    return flaw.value.format(f"{count:,}", "" if count == 1 else "s")

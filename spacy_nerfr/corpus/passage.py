@@ -1,0 +1,107 @@
+"""What every reader produces, and how it becomes a Doc."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE, LEMMA, POS, SENT_START, TAG
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+# First token, the token after the last, and the type.
+Entity = tuple[int, int, str]
+
+# spaCy's codes for ENT_IOB.
+UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
+
+
+@dataclass(slots=True)
+class Passage:
+    """A sentence, or a record of several. Positions count tokens from its start."""
+
+    words: list[str]
+    lines: list[int]
+    entities: list[Entity]
+    unknown: Sequence[int] = ()
+    spaces: list[bool] | None = None
+    pos: list[str] | None = None
+    universal_pos: list[str] | None = None
+    lemmas: list[str] | None = None
+    sentence_starts: Sequence[int] = (0,)
+    starts_document: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class LocatedDoc:
+    """A Doc, and for each token the line of the file that it came from."""
+
+    doc: Doc
+    lines: Sequence[int]
+
+
+def build_docs(passages: list[Passage], vocab: Vocab) -> list[LocatedDoc]:
+    """One Doc a document if any is marked, otherwise one Doc a passage."""
+    marked = any(passage.starts_document for passage in passages)
+    documents: list[list[Passage]] = []
+    for passage in passages:
+        if passage.starts_document or not marked or not documents:
+            documents.append([])
+        documents[-1].append(passage)
+    return [
+        LocatedDoc(_doc(parts, vocab), list(chain.from_iterable(part.lines for part in parts)))
+        for parts in documents
+    ]
+
+
+def _doc(parts: list[Passage], vocab: Vocab) -> Doc:
+    spaces = None
+    if all(part.spaces is not None for part in parts):
+        spaces = [space for part in parts for space in part.spaces or ()]
+    doc = Doc(vocab, words=[word for part in parts for word in part.words], spaces=spaces)
+
+    attrs = [SENT_START, ENT_IOB, ENT_TYPE, TAG, POS, LEMMA]
+    # Signed, because "not a sentence start" is -1; the view keeps the hashes intact.
+    signed = np.zeros((len(attrs), len(doc)), dtype=np.int64)
+    values = signed.view(np.uint64)
+    starts, iob, types = signed[0], signed[1], values[2]
+    starts[:] = -1
+    iob[:] = OUTSIDE
+    add = vocab.strings.add
+    offset = 0
+    for part in parts:
+        for i in part.sentence_starts:
+            starts[offset + i] = 1
+        for i in part.unknown:
+            iob[offset + i] = UNKNOWN
+        for start, end, label in part.entities:
+            iob[offset + start] = BEGIN
+            iob[offset + start + 1 : offset + end] = INSIDE
+            types[offset + start : offset + end] = add(label)
+        for row, strings in enumerate((part.pos, part.universal_pos, part.lemmas), start=3):
+            if strings:
+                values[row, offset : offset + len(strings)] = [add(string) for string in strings]
+        offset += len(part.words)
+    return doc.from_array(attrs, values.T)
+
+
+def entities_of(doc: Doc) -> list[Entity]:
+    """`doc.ents` as tuples. Unlike it, this takes an inside token with no beginning in its stride."""
+    found: list[Entity] = []
+    strings = doc.vocab.strings
+    values = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2)
+    for i in np.flatnonzero(values[:, 1]).tolist():
+        iob, label = int(values[i, 0]), strings[int(values[i, 1])]
+        if iob == INSIDE and found and found[-1][1:] == (i, label):
+            found[-1] = (found[-1][0], i + 1, label)
+        elif iob in (BEGIN, INSIDE):
+            found.append((i, i + 1, label))
+    return found
+
+
+def sentences_of(doc: Doc) -> list[tuple[int, int]]:
+    """The first token of each sentence, and the token after its last."""
+    if not len(doc):
+        return []
+    starts = [0, *(np.flatnonzero(doc.to_array(SENT_START)[1:] == 1) + 1).tolist()]
+    return list(zip(starts, [*starts[1:], len(doc)], strict=True))

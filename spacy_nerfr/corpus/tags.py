@@ -1,0 +1,136 @@
+"""Tag schemes (IO, IOB1, IOB2, BILUO, BIOES) and the renaming of types."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from spacy_nerfr.corpus.log import Flaw, Log, quoted
+from spacy_nerfr.corpus.passage import Entity
+
+UNKNOWN_TAG = "?"
+# The type of tags that are only `B` or `I`, as in corpora with one kind of entity.
+UNNAMED_TYPE = "ENTITY"
+
+_ROLES = {"B": "B", "I": "I", "M": "I", "L": "L", "E": "L", "U": "U", "S": "U"}
+_PREFIXED = re.compile(r"(?:(?P<role>[BIMLEUS])-|(?P<role2>[BI])_)(?P<type>\w.*)", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(?P<type>[^\W\d]\S*)[-_](?P<role>[BI])")
+_BARE = re.compile(r"(?![BIOMLEUS][-_]|[BI][^\w\s])[^\W\d_]\S*", re.IGNORECASE)
+
+
+class Tag(NamedTuple):
+    role: str  # B, I, L, U, O, UNKNOWN_TAG, or "" for a type with no prefix
+    label: str = ""
+
+
+def parse_tag(text: str) -> Tag | None:
+    """None if `text` is not a tag in any scheme."""
+    if text in ("O", "o", UNKNOWN_TAG):
+        return Tag(text.upper())
+    if text in ("B", "I", "b", "i"):
+        return Tag(text.upper(), UNNAMED_TYPE)
+    if match := _PREFIXED.fullmatch(text):
+        # A type may hold spaces, but "B-PER I-PER O" is a sentence's tags in one cell.
+        if any(word == "O" or _PREFIXED.match(word) for word in text.split()[1:]):
+            return None
+        return Tag(_ROLES[text[0].upper()], match["type"]) if text[0].isascii() else None
+    if match := _SUFFIXED.fullmatch(text):
+        return Tag(match["role"], match["type"])
+    return Tag("", text) if _BARE.fullmatch(text) else None
+
+
+def is_clear_tag(text: str) -> bool:
+    """Whether `text` is a tag on its face. A type with no prefix might be any word."""
+    tag = parse_tag(text)
+    return tag is not None and tag.role != ""
+
+
+class Labeller:
+    """Turns one file's tags into entities, and keeps and renames their types."""
+
+    def __init__(self, labels: Mapping[str, str] | None, log: Log) -> None:
+        self.dropped: Counter[str] = Counter()
+        self._log = log
+        self._numbered = {old: new for old, new in (labels or {}).items() if old.isdecimal()}
+        self._renamed = {old: new for old, new in (labels or {}).items() if not old.isdecimal()}
+        self._parsed: dict[str, Tag | None] = {}
+        # What is illegal depends on the scheme, which is known only at the end of the file.
+        self._roles: Counter[str] = Counter()
+        self._stray: list[tuple[int, str]] = []
+        self._unclosed: list[tuple[int, str]] = []
+        self._bare: list[tuple[int, str]] = []
+
+    def rename(self, label: str) -> str | None:
+        """The type's new name, or None if it is to be dropped."""
+        if label in self._numbered or not self._renamed:
+            return self._numbered.get(label, label)
+        if label not in self._renamed:
+            self.dropped[label] += 1
+        new = self._renamed.get(label, "O")
+        return None if new == "O" else new
+
+    def keep(self, entities: Sequence[Entity]) -> list[Entity]:
+        return [(start, end, new) for start, end, old in entities if (new := self.rename(old))]
+
+    def decode(self, tags: Sequence[str], lines: Sequence[int]) -> tuple[list[Entity], list[int]]:
+        """The entities of one sentence as conlleval reads them, and its unannotated tokens."""
+        entities: list[Entity] = []
+        unknown: list[int] = []
+        unclosed: list[Entity] = []
+        is_open = False
+        for i, text in enumerate(tags):
+            if text == "O":
+                continue
+            role, label = self._parse(text, lines[i])
+            if role == UNKNOWN_TAG:
+                unknown.append(i)
+            if not label:
+                continue
+            self._roles[role] += 1
+            if not role and self._renamed.get(label, "O" if self._renamed else label) != "O":
+                self._bare.append((lines[i], quoted(text)))
+            if role not in ("B", "U") and is_open and entities[-1][1:] == (i, label):
+                entities[-1] = (entities[-1][0], i + 1, label)
+                unclosed.pop()
+            else:
+                entities.append((i, i + 1, label))
+                if role in ("I", "L") and unknown[-1:] != [i - 1]:
+                    after = f"after {quoted(tags[i - 1])}" if i else "at the start of a sentence"
+                    self._stray.append((lines[i], f"{quoted(text)} {after}"))
+            is_open = role not in ("L", "U")
+            if is_open:
+                unclosed.append(entities[-1])
+        if self._roles["L"] or self._roles["U"]:
+            self._unclosed += [
+                (lines[end - 1], f"{quoted(tags[end - 1])} ends an entity")
+                for _, end, _ in unclosed
+                if tags[end : end + 1] != [UNKNOWN_TAG]
+            ]
+        return self.keep(entities), unknown
+
+    def finish(self) -> None:
+        """Log the tags that break the scheme that most of the file follows."""
+        roles = self._roles
+        # In IO and IOB1, I- is how entities begin.
+        illegal = self._stray if roles["B"] + roles["U"] > len(self._stray) else []
+        if roles["L"] + roles["U"] > len(self._unclosed):
+            illegal = illegal + self._unclosed
+        for line, detail in illegal:
+            self._log.note(Flaw.TAG_ORDER, line, detail)
+        if roles.total() > roles[""]:
+            for line, detail in self._bare:
+                self._log.note(Flaw.NO_PREFIX, line, detail)
+
+    def _parse(self, text: str, line: int) -> Tag:
+        if text not in self._parsed:
+            self._parsed[text] = parse_tag(self._numbered.get(text, text))
+        if (tag := self._parsed[text]) is not None:
+            return tag
+        if text.isdecimal():
+            cause = f"the tags are numbers, such as {quoted(text)}, and not names"
+            remedy = "Name each number, as in --labels 0=O,1=B-PER,2=I-PER"
+        else:
+            cause = f"{quoted(text)} is not a tag"
+            remedy = f"Write one such as B-PER, I-PER, O or {UNKNOWN_TAG} (not annotated)"
+        self._log.invalid(line, cause, remedy, Flaw.BAD_TAG)
+        return Tag(UNKNOWN_TAG)
