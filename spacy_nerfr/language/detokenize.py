@@ -1,11 +1,10 @@
 """The spacing that a person would have typed between the tokens of a corpus."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 _CLOSERS = frozenset(".,;:!?)]}%…।॥৷|”’»")
-_OPENERS = frozenset("([{“‘«¿¡$£₹৳")
+_OPENERS = frozenset([*"([{“‘«¿¡$£₹৳", "``"])
 # Each of these opens and closes by turns.
 _STRAIGHT_QUOTES = ('"', "'")
 _CLITIC = re.compile(r"['’](?:s|m|d|re|ve|ll)|n['’]t", re.IGNORECASE)
@@ -16,38 +15,36 @@ def natural_spaces(words: Sequence[str]) -> list[bool]:
     spaces = [True] * len(words)
     open_quotes: set[str] = set()
     for i, word in enumerate(words):
-        closes = opens = False
+        before = words[i - 1] if i else ""
+        is_last = i == len(words) - 1
         if word in _STRAIGHT_QUOTES:
-            closes = word in open_quotes or _is_stray_closer(words, i)
+            # A quotation may have begun in an earlier sentence.
+            ends_clause = is_last or words[i + 1] in _CLOSERS
+            closes = word in open_quotes or ends_clause or _is_apostrophe(word, before)
             opens = not closes
-            if opens:
-                open_quotes.add(word)
-            else:
-                open_quotes.discard(word)
-        elif word:
-            closes = word == "''" or _closes(word)
-            opens = word == "``" or word in _OPENERS
-            # Corpora also glue quotation marks to words.
-            for quote in _STRAIGHT_QUOTES:
-                if word.endswith(quote):
-                    open_quotes.discard(quote)
-                elif word.startswith(quote) and not closes:
-                    open_quotes.add(quote)
+        else:
+            closes, opens = _leans_left(word, before), word in _OPENERS
+        # Corpora also glue quotation marks to words.
+        for quote in _STRAIGHT_QUOTES:
+            if word.startswith(quote) and not closes:
+                open_quotes.add(quote)
+            if word.endswith(quote) and not opens:
+                open_quotes.discard(quote)
         if closes and i:
             spaces[i - 1] = False
-        if opens or i == len(words) - 1:
+        if opens or is_last:
             spaces[i] = False
     return spaces
 
 
-def _closes(word: str) -> bool:
-    if word[0] in _CLOSERS and all(unicodedata.category(c)[0] in "PS" or c == "৷" for c in word):
-        return True
-    return _CLITIC.fullmatch(word) is not None
+def _is_apostrophe(quote: str, before: str) -> bool:
+    """As in "the patients' cells" and "the 5' end"."""
+    return quote == "'" and before.endswith(("s", "3", "5"))
 
 
-def _is_stray_closer(words: Sequence[str], i: int) -> bool:
-    """A quotation that began in an earlier sentence ends here, or this is a plural possessive."""
-    if i == len(words) - 1 or words[i + 1] in _CLOSERS:
-        return True
-    return words[i] == "'" and i > 0 and words[i - 1].endswith("s")
+def _leans_left(word: str, before: str) -> bool:
+    if word[:1] in _CLOSERS:
+        return not word[1:2].isdigit()  # .05
+    if word[:1] in ("-", "/") and word[1:2].isalnum():
+        return before in (")", "]")  # (IL)-2
+    return word == "''" or _CLITIC.fullmatch(word) is not None

@@ -7,6 +7,9 @@ ABBREVIATIONS = """
 Dr. Mr. Mrs. Ms. Prof. St. Jr. Ltd. Pvt. Inc. Co. Rs. Fig. Figs. al. approx. ca. cf. vs. sp. spp.
 """.split()
 
+# Capitals that, alone before a full stop, mostly shorten a name: E. coli, M. tuberculosis.
+GENUS_INITIALS = "EHJLMPST"
+
 _UNITS = "one two three four five six seven eight nine".split()
 _UNIT_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()

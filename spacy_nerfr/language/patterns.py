@@ -59,7 +59,16 @@ def indic_pattern(language: ModuleType) -> str:
 
 def biomedical_pattern() -> str:
     """The rules of the GENIA corpus, where `NF-kappa`, `CD4+` and `c-fos/c-jun` are tokens."""
-    return r"[^\s.,;:()\[\]]+|\S"
+    letter = r"""[^\s.,;:!?()\[\]{}<>=%&'"`‘’“”–—…-]"""
+    body = rf"(?:{letter}|-(?!-))+"
+    clitic = r"['’](?:s|re|ve|ll)\b(?!-)"
+    # PU.1, 0.05 and 5'-flanking are whole. A full stop before a capitalised word lacks its space.
+    joint = rf"\.(?![A-Z][a-z])|&|–|(?!{clitic})['’]"
+    word = rf"(?:\.(?=\d))?{body}(?:(?:{joint}){body})*"
+    # Any other capital is likelier to end a name and a sentence, as in "NF-kappa B."
+    genus = rf"[{english.GENUS_INITIALS}]\.$"
+    abbreviation = rf"{_any_of(english.ABBREVIATIONS)}|(?:[A-Za-z]\.){{2,}}|{genus}"
+    return rf"[A-Za-z]+$|{_URL}|{abbreviation}|{word}|{clitic}|``|''|{_MARK}"
 
 
 def _any_of(words: Iterable[str]) -> str:
