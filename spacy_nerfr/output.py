@@ -57,7 +57,7 @@ def _replacing(path: Path, mode: str, **settings: Any) -> Iterator[IO[Any]]:
 
 
 def check_model_folder(path: str | Path) -> None:
-    """Refuse a place that `model_folder` could not write, or must not wipe. Call before long work."""
+    """Refuse, before long work, a place that `model_folder` cannot write or must not wipe."""
     target = _real(Path(path))
     if target.exists():
         if not target.is_dir():

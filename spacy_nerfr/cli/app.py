@@ -13,13 +13,17 @@ from typing import Annotated, Any
 
 import typer
 
+from spacy_nerfr.cli.check import check
 from spacy_nerfr.cli.console import print_line, print_notice
 from spacy_nerfr.cli.convert import convert
+from spacy_nerfr.cli.fetch import fetch
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.progress import logger
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(convert)
+app.command()(check)
+app.command()(fetch)
 
 
 def _print_version(asked: bool) -> None:

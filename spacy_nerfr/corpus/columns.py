@@ -80,6 +80,13 @@ class _Table:
         layout = guessed_layout(list((data or rows).values()))
         tags = {n: row[layout.tag] for n, row in data.items() if len(row) == layout.width}
         first = next(iter(data), 0)
+        # Types with no prefix can be any word, so raw text would otherwise pass for a table.
+        if sum(is_clear_tag(tag) or tag.isdecimal() for tag in tags.values()) < len(tags) / 10:
+            raise self._log.error(
+                first,
+                "found no column of tags such as B-PER and O. Give a token and its tag on each "
+                "line, name the columns 'token' and 'tag' in a header, or check --format.",
+            )
         for index in layout.ignored_tags:
             detail = f"read column {layout.tag + 1} and not column {index + 1}"
             self._log.note(Flaw.SEVERAL_TAG_COLUMNS, first, detail)
@@ -89,7 +96,7 @@ class _Table:
                 self._header_line = first
                 self._log.invalid(
                     first,
-                    f"found a title or a header with unknown names: {quoted(self._lines[first - 1])}",
+                    f"found a title or an unknown header: {quoted(self._lines[first - 1])}",
                     "Name the columns 'token' and 'tag'",
                 )
         return layout

@@ -31,7 +31,8 @@ def read_docbin(data: bytes, labeller: Labeller, log: Log, vocab: Vocab) -> Iter
             iob[start] = BEGIN if new else OUTSIDE
             types[start:end] = vocab.strings.add(new or "")
         iob[(iob == INSIDE) & (types == 0)] = OUTSIDE
-        yield LocatedDoc(doc.from_array(attrs, values), [number] * len(doc))
+        doc.from_array(attrs, values)  # type: ignore[arg-type]
+        yield LocatedDoc(doc, [number] * len(doc))
 
 
 def _load(data: bytes, log: Log, vocab: Vocab) -> list[Doc]:

@@ -160,7 +160,7 @@ def _from_spans(
 ) -> Passage:
     if "text" not in record:
         raise _BadRecord(
-            f"expected 'text' and 'spans', or 'tokens' and 'ner_tags', but found {quoted([*record])}"
+            f"expected 'text' and 'spans', or 'tokens' and 'ner_tags', not {quoted([*record])}"
         )
     text = _string(record["text"], "'text'")
     listed = _first(record, _SPAN_KEYS)

@@ -82,11 +82,11 @@ def _doc(parts: list[Passage], vocab: Vocab) -> Doc:
             if strings:
                 values[row, offset : offset + len(strings)] = [add(string) for string in strings]
         offset += len(part.words)
-    return doc.from_array(attrs, values.T)
+    return doc.from_array(attrs, values.T)  # type: ignore[arg-type]
 
 
 def entities_of(doc: Doc) -> list[Entity]:
-    """`doc.ents` as tuples. Unlike it, this takes an inside token with no beginning in its stride."""
+    """`doc.ents` as tuples. Where that raises, for an I with no B, this opens an entity."""
     found: list[Entity] = []
     strings = doc.vocab.strings
     values = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2)

@@ -1,0 +1,230 @@
+"""Finding what is wrong with labelled data before a model learns it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+from spacy.language import Language
+
+from spacy_nerfr.corpus.counts import Counts, count, counted
+from spacy_nerfr.corpus.log import Flaw, Occurrence, quoted
+from spacy_nerfr.corpus.passage import UNKNOWN, entities_of, sentences_of
+from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, Reading, ReadOptions, read_file
+from spacy_nerfr.corpus.stretches import sparse_stretches
+from spacy_nerfr.corpus.typos import likely_typos
+
+# A "problem" needs fixing. A "note" is found in sound corpora too.
+PROBLEM, NOTE = "problem", "note"
+
+_FLAWS = {
+    Flaw.BAD_LINE: (PROBLEM, "Lines that cannot be read"),
+    Flaw.BAD_TAG: (PROBLEM, "Tags that are not valid"),
+    Flaw.NO_PREFIX: (PROBLEM, "Tags with no B- or I-, where others have one"),
+    Flaw.MISALIGNED_SPAN: (PROBLEM, "Spans that miss token edges"),
+    Flaw.OVERLAPPING_SPAN: (PROBLEM, "Spans that overlap a longer one"),
+    Flaw.UNLABELLED_RECORD: (PROBLEM, "Records with no entity annotation"),
+    Flaw.TAG_ORDER: (NOTE, "Tags in an illegal order, read as conlleval reads them"),
+    Flaw.UNACCEPTED_RECORD: (NOTE, "Records that the annotator did not accept"),
+    Flaw.SEVERAL_TAG_COLUMNS: (NOTE, "Columns of tags that are not read"),
+}
+_MAX_NAME_TOKENS = 8
+# Datelines, headings and lone marks recur in any corpus; longer sentences only when copied.
+_MIN_COPIED_WORDS = 6
+_MAX_COPIED_SHARE = 0.01
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: str
+    file: str
+    message: str
+    occurrences: list[Occurrence]
+
+
+@dataclass(frozen=True)
+class Report:
+    counts: dict[str, Counts]
+    findings: list[Finding]
+
+    @property
+    def problems(self) -> int:
+        return sum(finding.severity == PROBLEM for finding in self.findings)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "files": [{"file": name, **asdict(counts)} for name, counts in self.counts.items()],
+            "findings": [
+                vars(finding)
+                | {
+                    "count": len(finding.occurrences),
+                    "occurrences": [each._asdict() for each in finding.occurrences],
+                }
+                for finding in self.findings
+            ],
+        }
+
+
+class _Sentence(NamedTuple):
+    words: Words
+    lines: Sequence[int]
+    entities: list[tuple[int, int, str]]
+    outside: list[bool]  # for each token, whether it is known to be in no entity
+    annotated: int
+
+
+def check_files(
+    paths: Sequence[Path], nlp: Language, options: ReadOptions = DEFAULT_OPTIONS
+) -> Report:
+    """Check each file, and each against those before it. The first is the training data."""
+    options = replace(options, skip_invalid=True)
+    readings = {str(path): read_file(path, nlp, options) for path in paths}
+    counts = {name: count([each.doc for each in r.docs]) for name, r in readings.items()}
+    files = {name: list(_sentences(reading)) for name, reading in readings.items()}
+    typos = likely_typos(sum((Counter(each.types) for each in counts.values()), Counter()))
+    train = next(iter(files))
+    findings: list[Finding] = []
+    for position, (name, sentences) in enumerate(files.items()):
+        for flaw, occurrences in readings[name].log.flaws.items():
+            severity, message = _FLAWS[flaw]
+            findings.append(Finding(flaw.name.lower(), severity, name, message, occurrences))
+        findings += [
+            _mistyped(name, sentences, typos),
+            _untrained(name, sentences, {*counts[train].types, *typos}, train),
+            _unlabelled(name, sentences),
+            _inconsistent(name, sentences),
+            *(_shared(name, sentences, other, files[other]) for other in list(files)[:position]),
+        ]
+    findings = [finding for finding in findings if finding.occurrences]
+    return Report(counts, sorted(findings, key=lambda finding: finding.severity != PROBLEM))
+
+
+def _sentences(reading: Reading) -> Iterator[_Sentence]:
+    for located in reading.docs:
+        doc = located.doc
+        words = tuple(token.text for token in doc)
+        known = (doc.to_array("ENT_IOB") != UNKNOWN).tolist()
+        outside = known.copy()
+        starting = {}
+        for start, end, label in entities_of(doc):
+            starting[start] = end, label
+            outside[start:end] = [False] * (end - start)
+        for a, b in sentences_of(doc):
+            found = [
+                (i - a, starting[i][0] - a, starting[i][1]) for i in range(a, b) if i in starting
+            ]
+            yield _Sentence(words[a:b], located.lines[a:b], found, outside[a:b], sum(known[a:b]))
+
+
+def _mentions(sentences: Sequence[_Sentence]) -> Iterator[tuple[Words, str, int]]:
+    for sentence in sentences:
+        for start, end, label in sentence.entities:
+            yield sentence.words[start:end], label, sentence.lines[start]
+
+
+def _missed(sentences: Sequence[_Sentence], names: set[Words]) -> Iterator[tuple[Words, int]]:
+    """Where one of `names` stands wholly outside any entity."""
+    lengths = defaultdict(set)
+    for name in names:
+        if len(name) <= _MAX_NAME_TOKENS:
+            lengths[name[0]].add(len(name))
+    for words, lines, _, outside, _ in sentences:
+        for i, word in enumerate(words):
+            for n in lengths.get(word, ()):
+                if i + n <= len(words) and words[i : i + n] in names and all(outside[i : i + n]):
+                    yield words[i : i + n], lines[i]
+
+
+def _text(words: Words) -> str:
+    return quoted(" ".join(words))
+
+
+def _mistyped(name: str, sentences: list[_Sentence], typos: dict[str, str]) -> Finding:
+    found = [
+        Occurrence(line, f"{quoted(label)} on {_text(words)} resembles {quoted(typos[label])}")
+        for words, label, line in _mentions(sentences)
+        if label in typos
+    ]
+    return Finding("mistyped_label", PROBLEM, name, "Labels that look like typing mistakes", found)
+
+
+def _untrained(name: str, sentences: list[_Sentence], known: set[str], train: str) -> Finding:
+    found = [
+        Occurrence(line, f"{quoted(label)} on {_text(words)}")
+        for words, label, line in _mentions(sentences)
+        if label not in known
+    ]
+    return Finding("untrained_label", PROBLEM, name, f"Labels that {train} never uses", found)
+
+
+def _unlabelled(name: str, sentences: list[_Sentence]) -> Finding:
+    sizes = [sentence.annotated for sentence in sentences]
+    ranges = list(sparse_stretches(sizes, [len(sentence.entities) for sentence in sentences]))
+    found = []
+    if ranges:
+        sparse = {i for start, end in ranges for i in range(start, end)}
+        rest = [sentence for i, sentence in enumerate(sentences) if i not in sparse]
+        labelled = Counter(words for words, _, _ in _mentions(rest))
+        left_out = Counter(words for words, _ in _missed(rest, set(labelled)))
+        names = {words for words, n in labelled.items() if n > left_out[words]}
+        rate = labelled.total() / max(sum(sentence.annotated for sentence in rest), 1)
+    for start, end in ranges:
+        stretch = sentences[start:end]
+        present = sum(len(sentence.entities) for sentence in stretch)
+        expected = rate * sum(sizes[start:end])
+        missed = Counter(words for words, _ in _missed(stretch, names))
+        detail = (
+            f"up to line {stretch[-1].lines[-1]}, {counted(end - start, 'sentence')} "
+            f"({(end - start) / len(sentences):.0%} of the file) hold "
+            f"{counted(present, 'entity', 'entities')} where about {expected:,.0f} are expected"
+        )
+        for words, times in missed.most_common(1):
+            detail += f"; {_text(words)} is left out {counted(times, 'time')}"
+        found.append(Occurrence(stretch[0].lines[0], detail))
+    message = "Long stretches with hardly any labels"
+    return Finding("unlabelled_stretch", PROBLEM, name, message, found)
+
+
+def _inconsistent(name: str, sentences: list[_Sentence]) -> Finding:
+    lines: defaultdict[Words, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for words, label, line in _mentions(sentences):
+        lines[words][label].append(line)
+    for words, line in _missed(sentences, set(lines)):
+        lines[words]["O"].append(line)
+    ranked = []
+    for words, by_label in lines.items():
+        ways = sorted(by_label.items(), key=lambda way: -len(way[1]))
+        if len(ways) > 1:
+            listed = ", ".join(f"{label} {len(at):,} (line {at[0]})" for label, at in ways)
+            minority = sum(len(at) for _, at in ways[1:])
+            ranked.append((-minority, Occurrence(ways[-1][1][0], f"{_text(words)}: {listed}")))
+    message = "Strings labelled in different ways, the most disputed first"
+    return Finding("inconsistent_label", NOTE, name, message, [each for _, each in sorted(ranked)])
+
+
+def _shared(name: str, sentences: list[_Sentence], other: str, earlier: list[_Sentence]) -> Finding:
+    def key(sentence: _Sentence) -> str:
+        return normalize("NFC", " ".join(sentence.words))
+
+    first_line = {key(sentence): sentence.lines[0] for sentence in reversed(earlier)}
+    shared = [sentence for sentence in sentences if key(sentence) in first_line]
+    shared.sort(key=lambda sentence: -len(sentence.words))
+    copied = sum(
+        sum(word[0].isalpha() for word in sentence.words) >= _MIN_COPIED_WORDS
+        for sentence in shared
+    )
+    severity = PROBLEM if copied > _MAX_COPIED_SHARE * len(sentences) else NOTE
+    found = [
+        Occurrence(each.lines[0], f"{_text(each.words)} is at line {first_line[key(each)]} there")
+        for each in shared
+    ]
+    message = (
+        f"Sentences that are also in {other}, {copied:,} of them of "
+        f"{_MIN_COPIED_WORDS} words or more"
+    )
+    return Finding("shared_sentence", severity, name, message, found)

@@ -1,0 +1,54 @@
+"""Getting a corpus's files from their pinned addresses, or from a mirror."""
+
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+from spacy_nerfr.corpus.catalog import Source, find_corpus
+from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.output import binary_file
+from spacy_nerfr.progress import logger
+
+_TIMEOUT_SECONDS = 60
+# Ten times the largest file. Whatever is longer fails its checksum without filling the memory.
+_MAX_BYTES = 50_000_000
+
+
+def fetch_corpus(name: str, folder: Path, mirror: Path | None = None) -> list[Path]:
+    """Put the corpus's files in `folder`, unless they are there already, and return their paths."""
+    corpus = find_corpus(name)
+    for source in corpus.sources:
+        target = folder / source.path
+        if target.is_file() and source.matches(target.read_bytes()):
+            logger.info("%s is up to date.", target)
+            continue
+        origin = mirror / source.path if mirror else source.url
+        logger.info("Fetching %s", origin)
+        data = _copy(mirror / source.path) if mirror else _download(source)
+        if not source.matches(data):
+            raise NerfrError(
+                f"{origin} has the wrong checksum (its MD5 should be {source.md5}), so it was "
+                "not saved. Try again, or give a folder with an unchanged copy as --mirror."
+            )
+        with binary_file(target) as stream:
+            stream.write(data)
+    logger.info("Credit and terms of %s: %s.", name, corpus.terms)
+    return [folder / source.path for source in corpus.sources]
+
+
+def _copy(path: Path) -> bytes:
+    if not path.is_file():
+        raise NerfrError(f"{path} is missing. Put the file there, or check --mirror.")
+    with path.open("rb") as stream:
+        return stream.read(_MAX_BYTES)
+
+
+def _download(source: Source) -> bytes:
+    try:
+        with urlopen(source.url, timeout=_TIMEOUT_SECONDS) as response:
+            return response.read(_MAX_BYTES)
+    except (OSError, HTTPException) as error:
+        raise NerfrError(
+            f"Could not download {source.url} ({error}). Check the connection, or save the file "
+            f"as FOLDER/{source.path} and pass --mirror FOLDER."
+        ) from None
