@@ -16,7 +16,7 @@ LETTER_NAMES = """
 এ বি সি ডি ই এফ জি এইচ আই জে কে এল এম এন পি কিউ আর এস টি ইউ ভি ডব্লিউ ডাব্লিউ এক্স ওয়াই জেড
 """.split()
 
-# Letter names that are more often words ("and", "that one"), so count only beside another.
+# Letter names that are more often words ("and"), so count only beside another.
 AMBIGUOUS_LETTER_NAMES = ["ও"]
 
 INITIAL = "[অআক-হ]"
