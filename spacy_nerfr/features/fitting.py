@@ -1,0 +1,73 @@
+"""Fits templates and their reductions to training text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Ints
+from ..errors import NerfrError
+from .attributes import ContextAttribute
+from .encoder import Encoder, Slot
+from .tables import DROP, KEEP, Observations, Table
+from .templates import Parts, Template, describe
+from .training_text import TrainingText
+from .vocabulary import FIRST_VALUE
+
+
+def fit_encoder(training: TrainingText, templates: Sequence[Template]) -> tuple[Encoder, Ints]:
+    """Returns the encoder, and the features to train on: (positions, slots)."""
+    sources: dict[Parts, Observations] = {}
+    fitted: list[tuple[Parts, Table, int]] = []
+    plain: set[tuple[Parts, int]] = set()
+    for template in templates:
+        observations = sources[template.parts] = training.observe(template)
+        seen = np.zeros(len(observations.vocabulary), dtype=bool)
+        seen[observations.column] = True
+        if template.reduction is None:
+            offsets = [at for at in template.offsets if (template.parts, at) not in plain]
+            plain.update((template.parts, at) for at in offsets)
+            tables = [Table(at, np.where(seen, KEEP, DROP)) for at in dict.fromkeys(offsets)]
+        else:
+            tables = _checked(template.reduction(observations), observations)
+        fitted += [(template.parts, table, int(seen[FIRST_VALUE:].sum())) for table in tables]
+
+    # Tables are completed last, since a reduction may add values to a shared vocabulary.
+    slots = []
+    for parts, table, n_seen in fitted:
+        table = table.completed(len(sources[parts].vocabulary))
+        slots.append(Slot(list(sources).index(parts), table, n_seen, table.n_features - 1))
+    names = [name for parts in sources for name, _ in parts]
+    for attribute in map(training.attributes.get, list(names)):
+        names += attribute.uses if isinstance(attribute, ContextAttribute) else ()
+    encoder = Encoder(
+        {name: training.attributes[name] for name in names},
+        [observations.vocabulary for observations in sources.values()],
+        [replace(slot, table=replace(slot.table, held_out=None)) for slot in slots],
+    )
+
+    values = np.stack([observations.column for observations in sources.values()])
+    features = encoder.features(training.text, values, encoder.plan)
+    for s, slot in enumerate(slots):
+        if (targets := slot.table.held_out) is not None:
+            value = values[slot.source].take(training.text.padded + slot.table.offset)
+            own = (targets == KEEP) | (value < FIRST_VALUE)
+            clusters = np.where(targets >= 0, targets + encoder.firsts[s], 0)
+            features[:, s] = np.where(own, features[:, s], clusters)
+    return encoder, features
+
+
+def _checked(tables: Sequence[Table], observations: Observations) -> list[Table]:
+    """Refuse what a user's own reduction may get wrong, before a kernel trusts it."""
+    name = describe(observations.vocabulary.parts, observations.offsets[0])
+    for table in tables:
+        if not isinstance(table, Table) or table.offset not in observations.offsets:
+            raise NerfrError(f"The reduction of {name} must give Tables at the template's offsets.")
+        if not 0 < len(table.targets) <= len(observations.vocabulary):
+            raise NerfrError(f"The reduction of {name} must give one target for each value.")
+        for targets in (table.targets, table.held_out):
+            if targets is not None and (
+                targets.min() < DROP or targets.max() >= len(table.clusters)
+            ):
+                raise NerfrError(f"The reduction of {name} gave a cluster that it did not name.")
+    return list(tables)

@@ -1,0 +1,115 @@
+"""The values that one attribute, or one conjunction of attributes, has taken."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Hashes, Ints
+from .attributes import EDGE, Column
+from .index import KeyIndex
+from .strings import Strings, to_codes
+from .templates import Parts
+
+# Value numbers with a fixed meaning. A conjunction is EMPTY or AT_EDGE if all its parts are.
+UNSEEN, EMPTY, AT_EDGE, FIRST_VALUE = range(4)
+
+_MIX = np.uint64(0xD6E8FEB86659FD93)
+
+
+class Vocabulary:
+    """Numbers values. A value is one string for each of `parts`."""
+
+    def __init__(self, parts: Parts, values: Sequence[Strings] = ()) -> None:
+        self.parts = parts
+        self._index = KeyIndex(len(values[0]) + FIRST_VALUE if values else 4096)
+        self._chunks = [[Strings.of([""])] for _ in parts]
+        self.add_values([Strings.of(["", EDGE])] * len(parts))
+        if values:
+            self.add_values(values)
+
+    def __len__(self) -> int:
+        return self._index.size + 1
+
+    def add_values(self, values: Sequence[Strings]) -> Ints:
+        numbers, firsts = self._index.add(_combine([part.hashes() for part in values]))
+        self._remember([part.take(firsts) for part in values])
+        return numbers
+
+    def add_text(self, columns: Sequence[Column]) -> Ints:
+        """(padded,): the value whose first part stands at each position. New ones are added."""
+        if len(columns) == 1:
+            return self.add_values([columns[0].values]).take(columns[0].index)
+        indices = self._aligned([column.index for column in columns])
+        pairs = list(zip(columns, indices, strict=True))
+        keys = _combine([column.values.hashes().take(index) for column, index in pairs])
+        numbers, firsts = self._index.add(keys)
+        self._remember([column.values.take(index[firsts]) for column, index in pairs])
+        return np.pad(numbers, (0, self.parts[-1][1]), constant_values=AT_EDGE)
+
+    def find(self, keys: Sequence[Hashes]) -> Ints:
+        """As `add_text`, from the keys of each part, with UNSEEN for new values.
+
+        The result leaves off the last positions, where the parts do not fit.
+        """
+        return self._index.find(_combine(self._aligned(keys)))
+
+    def values(self) -> list[Strings]:
+        """For each part, its string in every value."""
+        self._chunks = [[Strings.joined(chunks)] for chunks in self._chunks]
+        return [chunks[0] for chunks in self._chunks]
+
+    def names(self, numbers: Ints | None = None) -> list[str]:
+        """Values as a person reads them: all, or those with the given numbers."""
+        numbers = np.arange(len(self)) if numbers is None else numbers
+        parts = [part.take(numbers).tolist() for part in self.values()]
+        names = [" ".join(value).replace(EDGE, "<edge>") for value in zip(*parts, strict=True)]
+        for at in np.flatnonzero(numbers == UNSEEN):
+            names[at] = "<unseen>"
+        return names
+
+    def take(self, numbers: Ints) -> "Vocabulary":
+        """Only these values, numbered in that order from FIRST_VALUE."""
+        return Vocabulary(self.parts, [part.take(numbers).packed() for part in self.values()])
+
+    def to_data(self) -> dict[str, Any]:
+        parts = [part.take(np.arange(FIRST_VALUE, len(self))).packed() for part in self.values()]
+        return {
+            "parts": self.parts,
+            "texts": [np.frombuffer(part.text().encode(), dtype=np.uint8) for part in parts],
+            "lengths": [part.lengths for part in parts],
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Vocabulary":
+        parts = tuple((str(name), int(step)) for name, step in data["parts"])
+        steps = [step for _, step in parts]
+        if steps[0] != 0 or steps != sorted(steps):
+            raise ValueError("the parts of a template are out of order")
+        values = []
+        for _, text, lengths in zip(parts, data["texts"], data["lengths"], strict=True):
+            codes, lengths = to_codes(text.tobytes().decode()), lengths.astype(np.int64)
+            in_range = lengths.ndim == 1 and ((lengths >= 0) & (lengths <= len(codes))).all()
+            if not in_range or lengths.sum() != len(codes):
+                raise ValueError("the lengths of values do not match their text")
+            values.append(Strings.end_to_end(codes, lengths))
+        if len({len(part) for part in values}) != 1:
+            raise ValueError("the parts of a template have different numbers of values")
+        return cls(parts, values)
+
+    def _aligned(self, columns: Sequence[np.ndarray]) -> list[np.ndarray]:
+        size = max(len(columns[0]) - self.parts[-1][1], 0)
+        steps = (step for _, step in self.parts)
+        return [column[step : step + size] for column, step in zip(columns, steps, strict=True)]
+
+    def _remember(self, values: Sequence[Strings]) -> None:
+        for chunks, part in zip(self._chunks, values, strict=True):
+            chunks.append(part)
+
+
+def _combine(keys: Sequence[Hashes]) -> Hashes:
+    combined = keys[0]
+    for part in keys[1:]:
+        combined = combined * _MIX
+        combined += part
+    return combined

@@ -1,0 +1,76 @@
+"""Where sentences start, in tokenized text of any language."""
+
+import numpy as np
+from spacy.attrs import IS_SPACE, ORTH, SENT_START
+from spacy.strings import StringStore, get_string_id
+
+from ..arrays import Bools, Hashes, Ints
+
+# U+09F7 and the bar are what people type for a danda.
+STOPS = frozenset([".", "?", "!", "।", "॥", "৷", "|", "||", "।।", "۔", "؟", "。", "！", "？"])
+CLOSERS = frozenset([")", "]", "}", "”", "’", "»", "''"])
+QUOTES = frozenset(['"', "'"])
+CONTINUERS = frozenset([",", ";", ":", "."])
+
+# The token attributes that `find_starts` reads, in order.
+COLUMNS = [ORTH, SENT_START, IS_SPACE]
+
+_STOP_KEYS = np.sort(np.array([get_string_id(stop) for stop in STOPS], dtype=np.uint64))
+
+
+def find_starts(tokens: Hashes, doc_starts: Ints, strings: StringStore) -> Bools:
+    """Mark the first token of each sentence. A boundary already set or ruled out stays so.
+
+    tokens: (tokens, COLUMNS and any more), for Docs end to end. doc_starts: (docs + 1,).
+    """
+    words, given = tokens[:, 0], tokens[:, 1]
+    starts = np.append(given == 1, True)
+    starts[doc_starts] = True
+    # Only a stop or a line break with undecided text after it needs a closer look.
+    candidates = np.flatnonzero((given[1:] == 0) & ~starts[1:-1])
+    keys = words[candidates]
+    is_stop = _STOP_KEYS.take(_STOP_KEYS.searchsorted(keys), mode="clip") == keys
+    candidates = candidates[is_stop | (tokens[candidates, 2] == 1)]
+    doc_ends = doc_starts[doc_starts.searchsorted(candidates, side="right")]
+    passed = 0
+    for at, end in zip(candidates.tolist(), doc_ends.tolist(), strict=True):
+        if at >= passed:
+            passed, is_start = _next_sentence(words, at, end, starts, strings)
+            if is_start and given[passed] == 0:
+                starts[passed] = True
+    return starts[:-1]
+
+
+def _next_sentence(
+    words: Hashes, at: int, end: int, starts: Bools, strings: StringStore
+) -> tuple[int, bool]:
+    """The first token after the closing marks at `at`, and whether it starts a sentence."""
+    mark = strings[words.item(at)]
+    if mark.isspace() and mark.count("\n") < 2:
+        return at + 1, False
+    paragraph, quoted = False, False
+    for after in range(at, end):
+        word = strings[words.item(after)]
+        if after > at and starts[after]:
+            return after, False
+        if word.isspace():
+            paragraph = paragraph or word.count("\n") > 1
+        elif paragraph:
+            return after, not (starts[at] and mark.isspace())
+        elif word in QUOTES and not quoted and _closes_quote(words, after):
+            quoted = True
+        elif word not in STOPS and word not in CLOSERS:
+            if word in CONTINUERS or (mark in ".?!" and word[0].islower() and word.islower()):
+                return after, False
+            before = "" if starts[at] else strings[words.item(at - 1)]
+            return after, not (mark == "." and _is_initial(before))
+    return end, False
+
+
+def _closes_quote(words: Hashes, at: int, reach: int = 60) -> bool:
+    """A straight quote closes if an odd number of its kind stand shortly before it."""
+    return bool(np.count_nonzero(words[max(0, at - reach) : at] == words[at]) % 2)
+
+
+def _is_initial(word: str) -> bool:
+    return len(word) == 1 and word.isupper()

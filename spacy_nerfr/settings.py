@@ -1,0 +1,20 @@
+"""Checks for the settings of registered functions, made before any long work."""
+
+import math
+from collections.abc import Collection
+
+from .errors import NerfrError
+
+
+def require_range(
+    name: str, value: float, lowest: float, highest: float = math.inf, whole: bool = False
+) -> None:
+    kinds = (int,) if whole else (int, float)
+    if isinstance(value, bool) or not isinstance(value, kinds) or not lowest <= value <= highest:
+        span = f"{lowest:g} or more" if highest == math.inf else f"from {lowest:g} to {highest:g}"
+        raise NerfrError(f"{name} must be a {'whole ' * whole}number, {span}, not {value!r}.")
+
+
+def require_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise NerfrError(f"Unknown {name} {value!r}. Choose from {', '.join(map(str, choices))}.")
