@@ -1,0 +1,86 @@
+"""The conditional random field: a linear model normalised over whole sentences."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..features.gold import Spans
+from .marginals import Lattice
+from .model import LinearModel
+from .tagset import TagSet
+from .viterbi import Chain, viterbi
+
+
+@dataclass(frozen=True, eq=False)
+class ChainModel(LinearModel):
+    """`history` has one previous tag. Probabilities divide all scores by `temperature`."""
+
+    kind: ClassVar[str] = "chain"
+    temperature: float = 1.0
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain.of(self.history[0], self.tagset)
+
+    def best(self, evidence: Floats, rules: Ints, starts: Ints) -> Ints:
+        return viterbi(evidence, rules, starts, self.masks, self.chain)
+
+    def lattice(self, evidence: Floats, rules: Ints, starts: Ints) -> Lattice:
+        n_tags = len(self.tagset)
+        scores = (evidence + self.masks[rules])[:, :n_tags] / np.float64(self.temperature)
+        return Lattice.of(
+            scores, self.chain.steps[:, :n_tags] / np.float64(self.temperature), starts
+        )
+
+    def confidence(self, evidence: Floats, rules: Ints, starts: Ints, spans: Spans) -> Floats:
+        if not len(spans.starts):
+            return np.zeros(0)
+        lattice = self.lattice(evidence, rules, starts)
+        tags = np.zeros(len(rules), dtype=np.int32)
+        self.tagset.write(spans, tags)
+        probability = lattice.probability(tags, spans.starts, spans.ends)
+        if self.tagset.scheme == "BIO":
+            # No tag says that an entity ends, so take away the paths on which it goes on.
+            inner = ~np.isin(spans.ends, starts)
+            after, last = spans.ends[inner], tags[spans.ends[inner] - 1]
+            inside = 1 + len(self.tagset.labels) + spans.labels[inner]
+            onward = lattice.steps[last, inside] * lattice.potentials[after, inside]
+            onward *= lattice.backward[after, inside] / lattice.scales[after]
+            probability[inner] *= 1 - onward / np.maximum(lattice.backward[after - 1, last], 1e-300)
+        return probability.clip(0.0, 1.0)
+
+    def n_best(self, evidence: Floats, rules: Ints, n: int) -> list[tuple[Ints, float]]:
+        n_tags = len(self.tagset)
+        scores = (evidence + self.masks[rules])[:, :n_tags].astype(np.float64)
+        steps = self.chain.steps[:, :n_tags].astype(np.float64)
+        # Viterbi that keeps the n best ways into each tag. A state is rank * tags + tag.
+        totals = (steps[n_tags] + scores[0])[None]
+        pointers = []
+        for row in scores[1:]:
+            ways = (totals[:, :, None] + steps[:n_tags]).reshape(-1, n_tags)
+            pointers.append(np.argsort(-ways, axis=0, kind="stable")[:n].astype(np.int32))
+            totals = np.take_along_axis(ways, pointers[-1], axis=0) + row
+        finals = (totals + steps[n_tags + 1]).ravel()
+        states = np.argsort(-finals, kind="stable")[:n]
+        path = [states[finals[states] > -1e20]]
+        for back in reversed(pointers):
+            path.append(back.ravel()[path[-1]])
+        whole = np.array([0, len(rules)], dtype=np.int32)
+        lattice = self.lattice(evidence, rules, whole)
+        return [
+            (tags, min(lattice.probability(tags, whole[:1], whole[1:]).item(), 1.0))
+            for tags in (np.array(path[::-1]).T % n_tags).astype(np.int32)
+        ]
+
+    def to_data(self) -> dict[str, Any]:
+        return super().to_data() | {"temperature": self.temperature}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any], tagset: TagSet, n_features: int) -> Self:
+        weights, history = cls.read_weights(data, tagset, n_features)
+        if len(history) != 1 or not 0.01 <= data["temperature"] <= 100:
+            raise ValueError("the transitions or the temperature are wrong")
+        return cls(tagset, weights, history, float(data["temperature"]))

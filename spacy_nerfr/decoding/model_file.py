@@ -1,0 +1,113 @@
+"""The model file: a NumPy `.npz` archive of plain arrays, and a JSON header that places them."""
+
+import io
+import json
+import math
+import zipfile
+import zlib
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..errors import NerfrError
+from ..features.encoder import Encoder
+from .chain import ChainModel
+from .model import Model
+from .tagger import Tagger
+from .tagset import TagSet
+
+FORMAT_VERSION = 1
+
+_KINDS: dict[str, type[Model]] = {model.kind: model for model in (ChainModel,)}
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def to_bytes(tagger: Tagger | None) -> bytes:
+    """None stands for a component that is not trained yet."""
+    if tagger is None:
+        return pack({"format": FORMAT_VERSION, "kind": None})
+    model = tagger.model
+    return pack(
+        {
+            "format": FORMAT_VERSION,
+            "labels": model.tagset.labels,
+            "scheme": model.tagset.scheme,
+            "encoder": tagger.encoder.to_data(),
+            "kind": model.kind,
+            "model": model.to_data(),
+        }
+    )
+
+
+def from_bytes(content: bytes, source: str = "The model") -> Tagger | None:
+    """Checks every shape and index, since the kernels do not."""
+    try:
+        data = unpack(content, source)
+        if data["kind"] is None:
+            return None
+        tagset = TagSet([str(label) for label in data["labels"]], data["scheme"])
+        encoder = Encoder.from_data(data["encoder"])
+        if data["kind"] not in _KINDS:
+            raise NerfrError(f"{source} is of an unknown kind. Upgrade spacy-nerfr to open it.")
+        model = _KINDS[data["kind"]].from_data(data["model"], tagset, encoder.n_features)
+    except NerfrError:
+        raise
+    except _DAMAGE as error:
+        raise NerfrError(f"{source} is damaged ({error}). Copy it again, or retrain.") from None
+    return Tagger(encoder, model)
+
+
+def pack(data: dict[str, Any]) -> bytes:
+    """Arrays of one type share an entry of the archive, and whole numbers take the least room."""
+    arrays: dict[str, list[np.ndarray]] = defaultdict(list)
+    sizes: dict[str, int] = defaultdict(int)
+
+    def place(array: np.ndarray) -> dict[str, Any]:
+        if array.dtype.kind == "i":
+            largest = max(-int(array.min(initial=0)), int(array.max(initial=0)))
+            array = array.astype(np.min_scalar_type(-largest - 1))
+        entry = array.dtype.name
+        arrays[entry].append(array.ravel())
+        sizes[entry] += array.size
+        return {"@array": entry, "start": sizes[entry] - array.size, "shape": array.shape}
+
+    header = np.frombuffer(json.dumps(data, default=place).encode(), dtype=np.uint8)
+    entries: dict[str, Any] = {entry: np.concatenate(parts) for entry, parts in arrays.items()}
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, header=header, **entries)
+    return buffer.getvalue()
+
+
+def unpack(content: bytes, source: str) -> dict[str, Any]:
+    with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+        # Reading an entry as an array can stop short of its checksum.
+        if archive.zip is None or archive.zip.testzip():
+            raise ValueError("a checksum is wrong")
+        entries = dict(archive)
+    header = entries["header"].tobytes()
+    version = json.loads(header)["format"]
+    if version > FORMAT_VERSION:
+        raise NerfrError(
+            f"{source} has format {version}, and this spacy-nerfr reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade spacy-nerfr."
+        )
+
+    def fetch(item: dict[str, Any]) -> Any:
+        if "@array" not in item:
+            return item
+        end = item["start"] + math.prod(item["shape"])
+        return entries[item["@array"]][item["start"] : end].reshape(item["shape"])
+
+    return json.loads(header, object_hook=fetch)

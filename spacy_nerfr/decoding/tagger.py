@@ -1,0 +1,70 @@
+"""A trained encoder and model, at work on Docs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.tokens import Doc
+
+from ..arrays import Floats, Ints
+from ..features.encoder import Encoder
+from ..features.gold import Spans
+from ..features.text import BEGIN, Text
+from .constraints import free_rules, require_given
+from .model import LinearModel, Model
+from .word_scores import WordScores
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A batch of Docs with its best tags, by position."""
+
+    model: Model
+    text: Text
+    evidence: np.ndarray
+    rules: Ints
+    tags: Ints
+    spans: Spans
+
+    def confidence(self) -> Floats:
+        return self.model.confidence(self.evidence, self.rules, self.text.starts, self.spans)
+
+    def by_token(self, spans: Spans) -> Spans:
+        """The same spans over the batch's tokens."""
+        return Spans(
+            self.text.tokens[spans.starts], self.text.tokens[spans.ends - 1] + 1, spans.labels
+        )
+
+
+class Tagger:
+    """Safe to share between threads."""
+
+    def __init__(self, encoder: Encoder, model: Model) -> None:
+        self.encoder, self.model = encoder, model
+        # A call takes a cache out and puts it back, so no lock is needed, and none can be
+        # left held by a fork. A call that fails takes its half-filled cache with it.
+        self._idle: list[WordScores] = []
+
+    def analyse(self, docs: Sequence[Doc], keep_entities: bool = True) -> Analysis:
+        """With `keep_entities`, those already on the Docs constrain the rest."""
+        text, evidence = self._read(docs, keep_entities)
+        rules = free_rules(text)
+        if keep_entities and (text.types.any() or (text.iob == BEGIN).any()):
+            require_given(rules, text, self.model.tagset)
+        tags = self.model.best(evidence, rules, text.starts)
+        return Analysis(self.model, text, evidence, rules, tags, self.model.tagset.spans(tags))
+
+    def _read(self, docs: Sequence[Doc], keep_entities: bool) -> tuple[Text, np.ndarray]:
+        encoder = self.encoder
+        if not isinstance(self.model, LinearModel):
+            text = Text(docs, encoder.word_table(), encoder.reach, keep_entities)
+            return text, self.model.evidence(encoder.encode(text))
+        try:
+            cache = self._idle.pop()
+        except IndexError:
+            cache = WordScores(encoder, self.model)
+        cache.make_room()
+        text = Text(docs, cache.table, encoder.reach, keep_entities)
+        evidence = cache.evidence(text)
+        self._idle.append(cache)
+        return text, evidence

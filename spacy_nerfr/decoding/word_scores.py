@@ -1,0 +1,119 @@
+"""Scores by word type: all features of one word, summed once into a row for each offset."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..features.attributes import WordAttribute
+from ..features.encoder import Encoder
+from ..features.text import Text
+from ..kernels import kernel
+from ..simd import LANES, add, aligned_zeros, load, prefetch, splat, store
+from .model import LinearModel, add_weights
+
+# Past this size a cache starts afresh, so that a stream takes constant memory.
+MOST_WORDS = 1 << 16
+MOST_BYTES = 1 << 26
+
+
+class WordScores:
+    """A linear model's evidence, through a cache. One thread uses it at a time."""
+
+    def __init__(self, encoder: Encoder, model: LinearModel) -> None:
+        self.encoder, self.weights = encoder, model.weights
+        of_one_word = np.array(
+            [
+                len(each.parts) == 1
+                and isinstance(encoder.attributes[each.parts[0][0]], WordAttribute)
+                for each in encoder.vocabularies
+            ]
+        )
+        self._word_sources, self._word_plan = _part_of_plan(encoder, of_one_word)
+        self._other_sources, self._other_plan = _part_of_plan(encoder, ~of_one_word)
+        self._offsets, self._word_plan[:, 1] = np.unique(self._word_plan[:, 1], return_inverse=True)
+        self._row_shape = (len(self._offsets), model.tagset.width)
+        row_bytes = 4 * max(len(self._offsets), 1) * model.tagset.width
+        self._most_words = min(MOST_WORDS, MOST_BYTES // row_bytes)
+        self._rows = aligned_zeros(self._most_words, *self._row_shape)
+        self._start_afresh()
+
+    def make_room(self) -> None:
+        """Call between batches. Word numbers from before are then void."""
+        if self.table.size > self._most_words * 7 // 8:
+            self._start_afresh()
+
+    def evidence(self, text: Text) -> Floats:
+        """As `LinearModel.evidence`, for a text that was read with `self.table`."""
+        if self._filled < self.table.size:
+            self._fill()
+        scores = np.empty((len(text), self.weights.shape[1]), dtype=np.float32)
+        _sum_window(self._rows, self._offsets, text.words, text.padded, scores)
+        if len(self._other_plan):
+            values = self.encoder.find_values(text, self._other_sources)
+            add_weights(self.encoder.features(text, values, self._other_plan), self.weights, scores)
+        return scores
+
+    def _start_afresh(self) -> None:
+        self.table = self.encoder.word_table()
+        self._filled = 0
+
+    def _fill(self) -> None:
+        new = slice(self._filled, self.table.size)
+        if new.stop > len(self._rows):
+            rows, self._rows = self._rows, aligned_zeros(new.stop, *self._row_shape)
+            self._rows[: new.start] = rows[: new.start]
+        values = np.empty((len(self._word_sources), new.stop - new.start), dtype=np.int32)
+        for row, source in enumerate(self._word_sources):
+            vocabulary = self.encoder.vocabularies[source]
+            values[row] = vocabulary.find([self.table.keys[vocabulary.parts[0][0]][new]])
+        _fold(values, self._word_plan, self.encoder.lookup, self.weights, self._rows[new])
+        self._filled = new.stop
+
+
+def _part_of_plan(encoder: Encoder, chosen: np.ndarray) -> tuple[list[int], Ints]:
+    """The chosen sources that have features, and their slots with the sources renumbered."""
+    plan = encoder.plan[chosen[encoder.plan[:, 0]] & (np.diff(encoder.firsts) > 0)]
+    sources, plan[:, 0] = np.unique(plan[:, 0], return_inverse=True)
+    return sources.tolist(), plan
+
+
+@kernel
+def _fold(values: Ints, plan: Ints, lookup: Ints, weights: Floats, rows: Floats) -> None:
+    """values: (sources, words). Fills rows: (words, offsets, width); `plan` indexes offsets."""
+    n_words, n_offsets, width = rows.shape
+    block = 32
+    features = np.empty((len(plan), block), dtype=np.int32)
+    for begin in range(0, n_words, block):
+        count = min(block, n_words - begin)
+        # All of a block's weights are asked for before any is needed.
+        for slot in range(len(plan)):
+            for k in range(count):
+                feature = lookup[plan[slot, 2] + values[plan[slot, 0], begin + k]]
+                features[slot, k] = feature
+                prefetch(weights, feature * width)
+                prefetch(weights, feature * width + width - 1)
+        for at in range(begin * n_offsets * width, (begin + count) * n_offsets * width, LANES):
+            store(rows, at, splat(0))
+        for slot in range(len(plan)):
+            for k in range(count):
+                row = ((begin + k) * n_offsets + plan[slot, 1]) * width
+                source = features[slot, k] * width
+                for lane in range(0, width, LANES):
+                    store(
+                        rows, row + lane, add(load(rows, row + lane), load(weights, source + lane))
+                    )
+
+
+@kernel
+def _sum_window(rows: Floats, offsets: Ints, words: Ints, padded: Ints, scores: Floats) -> None:
+    """rows: (words, offsets, width). Fills scores: (positions, width)."""
+    n_offsets, width = rows.shape[1:]
+    for position in range(len(padded)):
+        ahead = words[min(padded[position] + 10, len(words) - 1)] * n_offsets * width
+        for at in range(0, n_offsets * width, 2 * LANES):
+            prefetch(rows, ahead + at)
+        for lane in range(0, width, LANES):
+            total = splat(0)
+            for k in range(n_offsets):
+                word = words[np.uint64(padded[position] + offsets[k])]
+                total = add(total, load(rows, (word * n_offsets + k) * width + lane))
+            store(scores, position * width + lane, total)
