@@ -1,0 +1,103 @@
+"""What a learner is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Bools, Ints
+from ..decoding.constraints import free_rules
+from ..decoding.model import Model
+from ..decoding.tagset import TagSet
+from ..features.encoder import Encoder
+from ..features.gold import UNKNOWN, Gold
+from ..features.text import Text
+
+# Held-out sentences come in runs, so that few of them have a neighbour in training.
+_RUN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Encoded, labelled sentences.
+
+    features  (positions, slots)  int32; 0 is no feature, and no feature is in two slots
+    tags      (positions,)        int32; UNKNOWN where the annotation is partial
+    rules     (positions,)        int32; the constraints that hold without the annotation
+    starts    (sentences + 1,)    int32
+    dev                           the user's held-out data, if there is any
+    initial                       a model over the same features and tags, to go on from
+    """
+
+    encoder: Encoder
+    tagset: TagSet
+    features: Ints
+    tags: Ints
+    rules: Ints
+    starts: Ints
+    dev: "TrainingSet | None" = None
+    initial: Model | None = None
+
+    @classmethod
+    def of(
+        cls, encoder: Encoder, tagset: TagSet, features: Ints, text: Text, gold: Gold
+    ) -> "TrainingSet":
+        return cls(encoder, tagset, features, tagset.gold_tags(gold), free_rules(text), text.starts)
+
+    @property
+    def n_features(self) -> int:
+        return self.encoder.n_features
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.starts) - 1
+
+    def subset(self, chosen: Bools) -> "TrainingSet":
+        """Only the sentences marked in `chosen`: (sentences,)."""
+        lengths = np.diff(self.starts)
+        rows = np.repeat(chosen, lengths)
+        return replace(
+            self,
+            features=self.features[rows],
+            tags=self.tags[rows],
+            rules=self.rules[rows],
+            starts=np.append(0, np.cumsum(lengths[chosen])).astype(np.int32),
+        )
+
+    def with_held_out(self) -> "TrainingSet":
+        """Itself if it has dev data; or else nine tenths of it, with the rest as dev.
+
+        Below ten sentences nothing can be spared, and it is its own dev data.
+        """
+        if self.dev is not None:
+            return self
+        held = held_out_tenth(self.n_sentences)
+        return replace(self.subset(~held), dev=self.subset(held) if held.any() else self)
+
+    def f1(self, model: Model) -> float:
+        """Exact-match F1, from 0 to 1. Entities found among unknown tags do not count."""
+        return self.f1_of(model.best(model.evidence(self.features), self.rules, self.starts))
+
+    def f1_of(self, tags: Ints) -> float:
+        right = self.are_right(tags)
+        counted = np.count_nonzero(self.tags[self.tagset.spans(tags).starts] != UNKNOWN)
+        return 2 * int(right.sum()) / max(counted + len(self.tagset.spans(self.tags).starts), 1)
+
+    def are_right(self, tags: Ints) -> Bools:
+        """For each entity in `tags`, whether the annotation has it too."""
+        gold, found = self.tagset.spans(self.tags), self.tagset.spans(tags)
+        gold_ends = np.zeros(len(tags), dtype=np.int64)
+        gold_ends[gold.starts] = gold.ends
+        same_label = self.tagset.label_of[self.tags[found.starts]] == found.labels
+        return (gold_ends[found.starts] == found.ends) & same_label
+
+
+Learner = Callable[[TrainingSet], Model]
+# Chooses features with a learner's help, and gives the model trained on them.
+Selection = Callable[[Learner, TrainingSet], Model]
+
+
+def held_out_tenth(count: int) -> Bools:
+    """Marks a tenth of `count` items, in runs spread evenly; none if there are under ten."""
+    run = min(max(count // 100, 1), _RUN)
+    return np.arange(count) // run % 10 == 9

@@ -1,0 +1,43 @@
+"""The part of a component that cuts a stream of Docs into batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+
+# A batch ends here however few Docs it has, so that long documents do not pile up.
+_BATCH_TOKENS = 20_000
+
+
+class BatchedPipe(Pipe):
+    name: str
+
+    def annotate(self, docs: Sequence[Doc]) -> None:
+        """Annotate one or more Docs in place."""
+        raise NotImplementedError
+
+    def __call__(self, doc: Doc) -> Doc:
+        self.annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        for docs in batches(stream, batch_size):
+            try:
+                self.annotate(docs)
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+
+def batches(stream: Iterable[Doc], batch_size: int = 1000) -> Iterator[list[Doc]]:
+    docs: list[Doc] = []
+    size = 0
+    for doc in stream:
+        docs.append(doc)
+        size += len(doc)
+        if size >= _BATCH_TOKENS or len(docs) >= batch_size:
+            yield docs
+            docs, size = [], 0
+    if docs:
+        yield docs

@@ -1,0 +1,59 @@
+"""The factories. spaCy imports this module in every process, so it imports nothing heavy."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spacy.language import Language
+from spacy.pipeline import Pipe
+
+from ..features import registered as _features  # noqa: F401
+from ..learners import registered as _learners  # noqa: F401
+
+_DEFAULTS: dict[str, Any] = {
+    "preset": "efficiency",
+    "features": {},
+    "pos": False,
+    "scheme": None,
+    "learner": None,
+    "selection": None,
+    "overwrite": False,
+    "spans_key": None,
+    "threshold": 0.0,
+}
+
+
+def _recognizer_factory(name: str, **defaults: Any) -> Callable[..., Any]:
+    return Language.factory(
+        name,
+        default_config=_DEFAULTS | defaults,
+        assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+        default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+    )
+
+
+@_recognizer_factory("nerfr_crf")
+def make_recognizer(
+    nlp: Language,
+    name: str,
+    preset: str | None,
+    features: dict[str, Any],
+    pos: bool,
+    scheme: str | None,
+    learner: Callable[..., Any] | None,
+    selection: Callable[..., Any] | None,
+    overwrite: bool,
+    spans_key: str | None,
+    threshold: float,
+) -> Pipe:
+    from .recipe import Recipe
+    from .recognizer import Recognizer
+
+    recipe = Recipe(preset, features, pos, scheme, learner, selection)
+    return Recognizer(nlp, name, recipe, overwrite, spans_key, threshold)
+
+
+@Language.factory("nerfr_sentencizer", assigns=["token.is_sent_start", "doc.sents"])
+def make_sentencizer(nlp: Language, name: str) -> Pipe:
+    from .sentencizer import Sentencizer
+
+    return Sentencizer(name)

@@ -1,0 +1,79 @@
+"""From labelled Docs and a recipe to a tagger."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..decoding.model import Model
+from ..decoding.tagger import Tagger
+from ..decoding.tagset import TagSet
+from ..errors import NerfrError
+from ..features.encoder import Encoder
+from ..features.fitting import fit_encoder
+from ..features.gold import Gold
+from ..features.training_text import TrainingText
+from ..learners.training_set import TrainingSet
+from ..progress import logger
+from .recipe import Recipe
+from .upstream import usable
+
+
+def fit_tagger(recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc], nlp: Language) -> Tagger:
+    """`recipe` is completed, and the Docs carry whatever annotation its templates read."""
+    data = encode(recipe, docs, dev, nlp)
+    return compact(data.encoder, learn(recipe, data))
+
+
+def encode(recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc], nlp: Language) -> TrainingSet:
+    """Fit the templates and reductions."""
+    if not any(len(doc) for doc in docs):
+        raise NerfrError("The training data is empty.")
+    templates = usable(recipe.templates, docs, recipe.pos)
+    training = TrainingText(docs, templates, nlp)
+    if not training.gold.labels:
+        raise NerfrError(
+            "The training data has no entities, so there is nothing to learn. Check the file "
+            "and --labels; in Python, pass labelled examples to nlp.initialize."
+        )
+    assert recipe.scheme
+    tagset = TagSet(training.gold.labels, recipe.scheme)
+    encoder, features = fit_encoder(training, templates)
+    data = TrainingSet.of(encoder, tagset, features, training.text, training.gold)
+    if logger.isEnabledFor(logging.INFO):
+        _report(data)
+    return replace(data, dev=encode_more(data, dev)) if dev else data
+
+
+def encode_more(data: TrainingSet, docs: Sequence[Doc]) -> TrainingSet:
+    """Other labelled Docs, encoded as `data` is. Entities of new types count as unknown."""
+    text = data.encoder.read(docs)
+    gold = Gold.of(text, data.tagset.labels)
+    return TrainingSet.of(data.encoder, data.tagset, data.encoder.encode(text), text, gold)
+
+
+def learn(recipe: Recipe, data: TrainingSet) -> Model:
+    assert recipe.learner
+    model = recipe.selection(recipe.learner, data) if recipe.selection else recipe.learner(data)
+    if not isinstance(model, Model):
+        raise NerfrError(f"The learner gave a {type(model).__name__}, not a model.")
+    return model
+
+
+def compact(encoder: Encoder, model: Model) -> Tagger:
+    """Forget the features, and the values, that the model does not use."""
+    used = model.used_features(encoder.n_features)
+    logger.info("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
+    return Tagger(encoder.keeping(used), model.keeping(used))
+
+
+def _report(data: TrainingSet) -> None:
+    encoder = data.encoder
+    names = [encoder.slot_name(s) for s in range(len(encoder.slots))]
+    width = max(map(len, names))
+    logger.info(f"{'Template':{width}}  {'Values':>9}  {'Reduced':>9}")
+    for name, slot in zip(names, encoder.slots, strict=True):
+        after = f"{slot.reduced:9,}" if slot.table.method else f"{'-':>9}"
+        logger.info("%s", f"{name:{width}}  {slot.seen:9,}  {after}")

@@ -1,0 +1,75 @@
+"""The component's training settings, laid over its preset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from spacy.util import registry
+
+from ..errors import NerfrError
+from ..features.templates import Template
+from ..presets.loading import load_preset, preset_names
+from ..settings import require_choice
+
+if TYPE_CHECKING:
+    from ..learners.training_set import Learner, Selection
+
+Groups = Mapping[str, Sequence[Template] | None]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What is None comes from the preset. A group of features replaces the preset's namesake."""
+
+    preset: str | None
+    features: Groups = field(default_factory=dict)
+    pos: bool = False
+    scheme: str | None = None
+    learner: "Learner | None" = None
+    selection: "Selection | None" = None
+
+    def __post_init__(self) -> None:
+        if self.preset is not None:
+            require_choice("preset", self.preset, preset_names())
+        if self.scheme is not None:
+            require_choice("tag scheme", self.scheme, ["BILUO", "BIO"])
+        for name, group in self.features.items():
+            if group is not None and not (
+                isinstance(group, Sequence) and all(isinstance(each, Template) for each in group)
+            ):
+                raise NerfrError(
+                    f"features.{name} is not a group of templates. Make it a block with "
+                    '@misc = "nerfr.window.v1", or null to leave out the preset\'s group.'
+                )
+        for name in ("learner", "selection"):
+            if not (getattr(self, name) is None or callable(getattr(self, name))):
+                raise NerfrError(f"The {name} must be a block that names a function with @misc.")
+
+    def completed(self) -> "Recipe":
+        """The same recipe with nothing left to a preset."""
+        preset: dict[str, Any] = load_preset(self.preset or "efficiency")
+        if self.preset is None:
+            preset |= {"features": {}, "selection": None}
+        preset = registry.resolve(preset)
+        groups = preset["features"] | (preset.get("pos_features", {}) if self.pos else {})
+        for name in self.features.keys() - groups.keys() - preset.get("pos_features", {}).keys():
+            if self.features[name] is None:
+                raise NerfrError(
+                    f"features.{name} is null, but the preset has no such group to leave out. "
+                    f"It has: {', '.join(groups)}."
+                )
+        groups = {name: group for name, group in (groups | dict(self.features)).items() if group}
+        if not groups:
+            raise NerfrError("There are no features. Name a preset, or add a group to `features`.")
+        return Recipe(
+            None,
+            groups,
+            self.pos,
+            self.scheme or preset["preset"]["scheme"],
+            self.learner or preset["learner"],
+            self.selection or preset.get("selection"),
+        )
+
+    @property
+    def templates(self) -> list[Template]:
+        return [template for group in self.features.values() for template in group or ()]

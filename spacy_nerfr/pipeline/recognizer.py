@@ -1,0 +1,150 @@
+"""The spaCy component."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.scorer import get_ner_prf
+from spacy.tokens import Doc
+from spacy.training import Example, validate_get_examples
+
+from ..decoding import model_file
+from ..decoding.tagger import Tagger
+from ..errors import NerfrError, NerfrWarning
+from ..output import binary_file
+from ..settings import require_range
+from .batched import BatchedPipe
+from .fitting import fit_tagger
+from .recipe import Recipe
+from .upstream import annotate, needs_of
+from .writing import write_entities, write_scores
+
+_FILE = "model.npz"
+# What `spacy train` passes to `initialize` when it streams the corpus.
+_STREAMED_SAMPLE = 100
+
+
+class Recognizer(BatchedPipe):
+    """Sets `doc.ents`. It is fitted in one go, by `nlp.initialize` or `fit`."""
+
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        recipe: Recipe,
+        overwrite: bool,
+        spans_key: str | None,
+        threshold: float,
+    ) -> None:
+        require_range("threshold", threshold, 0, 1)
+        self.nlp, self.name, self.recipe = nlp, name, recipe
+        self.overwrite, self.spans_key, self.threshold = overwrite, spans_key, threshold
+        self.scorer = _score
+        self._tagger: Tagger | None = None
+        self._fitted_here = False
+
+    @property
+    def vocab(self) -> Any:
+        return self.nlp.vocab
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._tagger.model.tagset.labels if self._tagger else ()
+
+    @property
+    def tagger(self) -> Tagger:
+        if self._tagger is None:
+            raise NerfrError(
+                f"The component {self.name!r} is not trained. Call nlp.initialize with labelled "
+                "examples, or run `nerfr train`. `spacy train` does not fit a frozen component."
+            )
+        return self._tagger
+
+    def annotate(self, docs: Sequence[Doc]) -> None:
+        analysis = self.tagger.analyse(docs, keep_entities=not self.overwrite)
+        spans = analysis.by_token(analysis.spans)
+        if self.threshold or self.spans_key is not None:
+            scores = analysis.confidence()
+            sure = scores >= self.threshold
+            spans, scores = spans.take(sure), scores[sure]
+        write_entities(analysis, spans, keep_entities=not self.overwrite)
+        if self.spans_key is not None:
+            write_scores(analysis.text, spans, scores, self.spans_key)
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+    ) -> None:
+        validate_get_examples(get_examples, "Recognizer.initialize")
+        self.nlp = nlp or self.nlp
+        docs = [example.reference for example in get_examples()]
+        if len(docs) == _STREAMED_SAMPLE and self._training("max_epochs") == -1:
+            raise NerfrError(
+                f"With training.max_epochs = -1, spaCy shows {self.name!r} only the first "
+                f"{_STREAMED_SAMPLE} examples. Set max_epochs = 0 and max_steps = 1."
+            )
+        self.fit(docs)
+
+    def fit(self, docs: Iterable[Doc], dev: Iterable[Doc] = ()) -> Self:
+        """Train on the entities of `docs`, with their own tokens. A learner may tune on `dev`."""
+        recipe = self.recipe.completed()
+        needs = needs_of(recipe.templates)
+        docs, dev = (annotate(list(part), needs, self.nlp, self.name) for part in (docs, dev))
+        self._use(fit_tagger(recipe, docs, dev, self.nlp))
+        self._fitted_here = True
+        return self
+
+    def update(self, examples: Iterable[Example], **settings: Any) -> dict[str, float]:
+        """Learns nothing, and says so unless the loop is already set to end at once."""
+        if not (self.tagger and self._fitted_here):
+            advice = (
+                "It was loaded or sourced, so it stays as it is: list it in "
+                "training.frozen_components, or give it a factory in place of a source to fit it."
+            )
+        elif self._training("max_steps") != 1:
+            advice = "It is fitted already: set training.max_steps = 1 if nothing else learns."
+        else:
+            return {}
+        message = f"{self.name!r} learns in nlp.initialize, not in nlp.update. {advice}"
+        warnings.warn(message, NerfrWarning, stacklevel=1)
+        return {}
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return model_file.to_bytes(self._tagger)
+
+    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        self._use(model_file.from_bytes(content, f"The model of {self.name!r}"))
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        with binary_file(Path(path) / _FILE) as stream:
+            stream.write(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        file = Path(path) / _FILE
+        if not file.is_file():
+            raise NerfrError(f"{file} is missing. Copy the whole pipeline again, or retrain.")
+        self._use(model_file.from_bytes(file.read_bytes(), str(file)))
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The recipe may hold a user's closures, which only cloudpickle can take.
+        return vars(self) | {"_tagger": self.to_bytes(), "recipe": srsly.pickle_dumps(self.recipe)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, recipe=srsly.pickle_loads(state["recipe"]))
+        self._tagger = model_file.from_bytes(state["_tagger"])
+
+    def _use(self, tagger: Tagger | None) -> None:
+        self._tagger, self._fitted_here = tagger, False
+        for label in self.labels:
+            self.vocab.strings.add(label)
+
+    def _training(self, setting: str) -> Any:
+        return self.nlp.config.interpolate()["training"].get(setting)
+
+
+def _score(examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+    return get_ner_prf(examples)

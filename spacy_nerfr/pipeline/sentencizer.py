@@ -1,0 +1,26 @@
+"""The component that marks sentences, by the rule that the recogniser also uses on its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from spacy.attrs import SENT_START
+from spacy.tokens import Doc
+
+from ..language.sentences import COLUMNS, find_starts
+from .batched import BatchedPipe
+
+
+class Sentencizer(BatchedPipe):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def annotate(self, docs: Sequence[Doc]) -> None:
+        docs = [doc for doc in docs if not doc.has_annotation(SENT_START, require_complete=True)]
+        if not docs:
+            return
+        arrays = [doc.to_array(COLUMNS) for doc in docs]
+        bounds = np.cumsum([0, *map(len, arrays)])
+        starts = find_starts(np.concatenate(arrays), bounds, docs[0].vocab.strings)
+        column = np.where(starts, 1, -1).astype(np.uint64)[:, None]
+        for doc, first, end in zip(docs, bounds.tolist(), bounds[1:].tolist(), strict=False):
+            doc.from_array([SENT_START], column[first:end])

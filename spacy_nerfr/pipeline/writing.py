@@ -1,0 +1,43 @@
+"""Puts a batch's entities on its Docs."""
+
+import numpy as np
+from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
+from spacy.tokens import SpanGroup
+
+from ..arrays import Floats
+from ..decoding.tagger import Analysis
+from ..features.gold import Spans
+from ..features.text import BEGIN, INSIDE, OUTSIDE, Text
+
+
+def write_entities(analysis: Analysis, spans: Spans, keep_entities: bool) -> None:
+    """`spans` are over the batch's tokens. Every other token becomes `O`."""
+    text = analysis.text
+    strings = text.docs[0].vocab.strings
+    labels = np.array([strings.add(label) for label in analysis.model.tagset.labels], np.uint64)
+    # Links to a knowledge base outlive their entities unless they are cleared too.
+    annotated = text.iob.any()
+    attributes = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID][: 4 if annotated else 2]
+    columns = np.zeros((len(text.iob), len(attributes)), dtype=np.uint64)
+    iob, types = columns[:, 0], columns[:, 1]
+    inside = spans.positions()
+    iob[:] = OUTSIDE
+    iob[inside] = INSIDE
+    iob[spans.starts] = BEGIN
+    types[inside] = np.repeat(labels[spans.labels], spans.ends - spans.starts)
+    if annotated and keep_entities:
+        given = (text.iob == BEGIN) | (text.iob == INSIDE)
+        columns[given] = np.concatenate([doc.to_array(attributes) for doc in text.docs])[given]
+    bounds = text.doc_starts.tolist()
+    for doc, first, end in zip(text.docs, bounds, bounds[1:], strict=False):
+        doc.from_array(attributes, columns[first:end])
+
+
+def write_scores(text: Text, spans: Spans, scores: Floats, key: str) -> None:
+    """Copy `doc.ents` to `doc.spans[key]`. Entities that were there before score 1."""
+    by_start = np.ones(len(text.iob), dtype=np.float32)
+    by_start[spans.starts] = scores
+    for doc, first in zip(text.docs, text.doc_starts.tolist(), strict=False):
+        entities = doc.ents
+        own = by_start[[first + entity.start for entity in entities]]
+        doc.spans[key] = SpanGroup(doc, name=key, spans=entities, attrs={"scores": own})
