@@ -53,6 +53,10 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
+def _instruction(definition: Callable[..., Any]) -> Any:
+    return intrinsic(definition)  # callers leave out the first argument, which mypy cannot see
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     index = context.cast(builder, args[1], signature.args[1], types.intp)
@@ -73,7 +77,7 @@ def _call(builder: Any, name: str, *args: Any) -> Any:
     return builder.call(function, args)
 
 
-@intrinsic
+@_instruction
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The vector at a flat index of a C-contiguous float32 array."""
 
@@ -83,7 +87,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return (_VECTOR(array, index), generate) if _holds_vectors(array) else None
 
 
-@intrinsic
+@_instruction
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector at a flat index."""
 
@@ -93,7 +97,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, index, _VECTOR), generate) if _holds_vectors(array) else None
 
 
-@intrinsic
+@_instruction
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line at a flat index, without waiting for it."""
 
@@ -106,7 +110,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@intrinsic
+@_instruction
 def splat(typing: Any, number: Any) -> Any:
     """A vector with the same number in every lane."""
 
