@@ -10,7 +10,7 @@ Splitter = Callable[[str], list[str]]
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
-def choose_splitter(sample: Sequence[str], prefer_csv: bool) -> Splitter:
+def choose_splitter(sample: Sequence[str], prefer_csv: bool, is_conll: bool) -> Splitter:
     """Use the separator that most lines have."""
     lines = [line.strip() for line in sample]
     lines = [line for line in lines if not line.startswith("#")] or lines
@@ -21,7 +21,7 @@ def choose_splitter(sample: Sequence[str], prefer_csv: bool) -> Splitter:
         separator = "\t"
     if separator == " ":
         return split_spaces
-    if separator == "\t" and not _saved_with_quotes(lines):
+    if separator == "\t" and (is_conll or not _saved_with_quotes(lines)):
         return lambda line: _trimmed(line.split("\t"))
     return lambda line: _split_quoted(line, separator)
 
@@ -52,6 +52,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 def _saved_with_quotes(lines: Sequence[str]) -> bool:
     """Spreadsheets quote cells of tab-separated files; in CoNLL files a quote is just a token."""
     cells = [cell for line in lines for cell in line.split("\t") if '"' in cell]
-    return all(map(_QUOTED.fullmatch, cells)) and any(
-        cell == '"O"' or '""' in cell[1:-1] for cell in cells
-    )
+    if all(line.endswith('"') for line in lines):
+        return True
+    needed = any('""' in cell[1:-1] or cell == '","' for cell in cells)
+    return needed and all(map(_QUOTED.fullmatch, cells))

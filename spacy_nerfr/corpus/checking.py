@@ -13,7 +13,7 @@ from spacy_nerfr.corpus.counts import Counts, count, counted
 from spacy_nerfr.corpus.log import Flaw, Occurrence, quoted
 from spacy_nerfr.corpus.passage import UNKNOWN, entities_of, sentences_of
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, Reading, ReadOptions, read_file
-from spacy_nerfr.corpus.stretches import sparse_stretches
+from spacy_nerfr.corpus.stretches import SPARSE_RATE, sparse_stretches
 from spacy_nerfr.corpus.typos import likely_typos
 
 # A "problem" needs fixing. A "note" is found in sound corpora too.
@@ -177,6 +177,9 @@ def _unlabelled(name: str, sentences: list[_Sentence]) -> Finding:
         stretch = sentences[start:end]
         present = sum(len(sentence.entities) for sentence in stretch)
         expected = rate * sum(sizes[start:end])
+        # Tables of results and other kinds of text are thin in names, but not this thin.
+        if present > SPARSE_RATE * expected:
+            continue
         missed = Counter(words for words, _ in _missed(stretch, names))
         detail = (
             f"up to line {stretch[-1].lines[-1]}, {counted(end - start, 'sentence')} "

@@ -50,7 +50,8 @@ class _Table:
             if line.strip() and not line.startswith(_DOCUMENT_MARKERS)
         )
         sample = dict(islice(content, _SAMPLE_LINES))
-        self._split = choose_splitter(list(sample.values()), prefer_csv)
+        is_conll = lines[0].startswith(_DOCUMENT_MARKERS)
+        self._split = choose_splitter(list(sample.values()), prefer_csv, is_conll)
         rows: dict[int, Row] = {}
         for number, line in sample.items():
             with suppress(csv.Error):  # reported when the line is read
@@ -111,15 +112,20 @@ class _Table:
         numbers: list[int] = []
         skipped = self._header_line
         starts_document = any(line.startswith(_DOCUMENT_MARKERS) for line in self._lines[:skipped])
-        for number, line in enumerate([*self._lines[skipped:], ""], start=skipped + 1):
+        for number, line in enumerate(self._lines[skipped:], start=skipped + 1):
             try:
                 cells = split(line)
             except csv.Error as error:
                 cause = f"could not read {quoted(line)} as CSV ({error})"
                 self._log.invalid(number, cause, 'Write a quotation mark as """"')
                 continue
-            marker = bool(cells) and (cells[0] or line.lstrip()).startswith(_DOCUMENT_MARKERS)
-            marker = marker or line.startswith(_DOCUMENT_MARKERS)
+            if header and len(cells) > max(word, tag) + 1 and not any(cells[: max(word, tag) + 1]):
+                cells = []  # an empty row, but for a remark further right
+            if not cells and numbering.names_sentences:
+                continue
+            marker = bool(cells) and (
+                cells[0].startswith(_DOCUMENT_MARKERS) or line.startswith(_DOCUMENT_MARKERS)
+            )
             ends_sentence = marker or not cells or cells == header
             row = None
             if not ends_sentence:
@@ -136,6 +142,8 @@ class _Table:
             if row:
                 rows.append(row)
                 numbers.append(number)
+        if rows:
+            yield rows, numbers, starts_document
 
     def _is_comment(self, line: str, cells: Row, inside: bool) -> bool:
         """Tell a comment from a token that starts with `#`."""
@@ -182,6 +190,11 @@ class _Numbering:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._last: dict[int, str] = {}
+
+    @property
+    def names_sentences(self) -> bool:
+        """Whether a sentence column is in use, so that empty rows mean nothing."""
+        return self._layout.sentence_is_named and self._layout.sentence in self._last
 
     def advance(self, row: Row) -> tuple[bool, bool]:
         """Whether `row` starts a sentence, and whether it starts a document."""

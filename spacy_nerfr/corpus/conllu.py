@@ -17,7 +17,11 @@ _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 def looks_like_conllu(line: str) -> bool:
     cells = line.strip().split("\t")
-    return len(cells) == _COLUMNS and cells[_UPOS] in IDS and bool(re.search("[_=]", cells[_MISC]))
+    return (
+        len(cells) == _COLUMNS
+        and cells[_UPOS] in (*IDS, "_")
+        and bool(re.search("^_$|=", cells[_MISC]))
+    )
 
 
 def read_conllu(lines: list[str], labeller: Labeller, log: Log) -> Iterator[Passage]:

@@ -17,6 +17,7 @@ _TOKEN_KEYS = ("tokens", "words")
 _TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
 _SPAN_KEYS = ("spans", "ents", "entities", "label", "labels")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0)?")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 Record = dict[str, Any]
@@ -38,7 +39,7 @@ def read_jsonl(lines: list[str], labeller: Labeller, log: Log, nlp: Language) ->
                 passage = _from_tags(record, tags, number, labeller)
             else:
                 passage = _from_spans(record, number, labeller, log, nlp)
-        except _BadRecord as error:
+        except (_BadRecord, RecursionError) as error:
             log.invalid(number, str(error))
             continue
         if passage.words:
@@ -191,17 +192,16 @@ def _from_spans(
 def _span(span: Any, text: str) -> Entity:
     match span:
         case (
-            [int(start), int(end), label, *_]
-            | {"start": int(start), "end": int(end), "label": label}
-            | {"start": int(start), "end": int(end), "labels": [label]}
-            | {"start_offset": int(start), "end_offset": int(end), "label": label}
+            [start, end, label, *_]
+            | {"start": start, "end": end, "label": label}
+            | {"start": start, "end": end, "labels": [label]}
+            | {"start_offset": start, "end_offset": end, "label": label}
         ):
-            pass
+            start, end = _offset(start), _offset(end)
         case _:
-            raise _BadRecord(
-                f"expected a span with a whole-number start and end and a label: {quoted(span)}"
-            )
-    label = _string(str(label) if type(label) is int else label, "a span's label").strip()
+            raise _BadRecord(f"expected a span with a start, an end and a label: {quoted(span)}")
+    label = _string(str(label) if type(label) is int else label, "a span's label")
+    label = " ".join(label.split())
     if not label:
         raise _BadRecord(f"the span {start}-{end} has an empty label")
     if not 0 <= start < end <= len(text):
@@ -216,3 +216,10 @@ def _span(span: Any, text: str) -> Entity:
             "offsets must count Unicode code points"
         )
     return start, end, label
+
+
+def _offset(value: Any) -> int:
+    # Data frames and spreadsheets turn 4 into 4.0 or "4".
+    if not (match := _WHOLE_NUMBER.fullmatch(str(value))):
+        raise _BadRecord(f"expected an offset to be a whole number, but found {quoted(value)}")
+    return int(match[1])

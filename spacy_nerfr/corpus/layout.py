@@ -38,6 +38,7 @@ class Layout:
     document: int | None = None
     position: int | None = None
     ignored_tags: tuple[int, ...] = ()
+    sentence_is_named: bool = False
 
 
 def named_layout(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Layout | None:
@@ -52,13 +53,14 @@ def named_layout(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> L
     if "word" not in found or "tag" not in found:
         return None
     position = None
-    if "sentence" not in found:
+    named = "sentence" in found
+    if not named:
         others = [i for i in range(found["word"]) if i not in found.values()]
         columns = {i: [row[i] for row in rows if len(row) > i] for i in others}
         sentence, position = _counters({i: c for i, c in columns.items() if _is_counter(c)})
         if sentence is not None:
             found["sentence"] = sentence
-    return Layout(len(header), position=position, ignored_tags=(), **found)
+    return Layout(len(header), position=position, ignored_tags=(), sentence_is_named=named, **found)
 
 
 def guessed_layout(rows: Sequence[Sequence[str]]) -> Layout:
@@ -106,9 +108,11 @@ def _counters(columns: dict[int, Sequence[str]]) -> tuple[int | None, int | None
     sentence = position = None
     for i, column in columns.items():
         repeats = sum(b in (a, "") for a, b in pairwise(column))
+        numbers = [int(cell) for cell in column if cell.isdecimal() and len(cell) < 10]
+        steps = sum(b == a + 1 for a, b in pairwise(numbers))
         if 2 * repeats >= len(column) - 1:
             sentence = i
-        else:
+        elif 3 * steps > 2 * len(column):
             position = i
     return sentence, position
 

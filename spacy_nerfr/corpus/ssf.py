@@ -11,7 +11,7 @@ MAX_NESTING = 100
 
 _ADDRESS = re.compile(r"\d+(?:\.\d+)*+")
 _MARKUP = re.compile(r"<(/?\w*)")
-_LABEL = re.compile(r"""(?<!\w)ne\s*=\s*["']?(\w[\w-]*)["']?(?:\s|/?>)""", re.IGNORECASE)
+_LABEL = re.compile(r"""(?<!\w)ne\s*=\s*["']?([^\s"'<>/=]++)["']?(?:\s|/?>)""", re.IGNORECASE)
 
 
 def read_ssf(lines: list[str], labeller: Labeller, log: Log) -> Iterator[Passage]:

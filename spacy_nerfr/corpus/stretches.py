@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 # A stretch is scored by how much likelier its entities are at this share of the file's rate.
-_SPARSE_RATE = 0.1
+SPARSE_RATE = 0.1
 # The log-likelihood ratio to reach: as for a stretch with none where some 55 are expected.
 _EVIDENCE = 50.0
 
@@ -15,7 +15,7 @@ def sparse_stretches(tokens: Sequence[int], entities: Sequence[int]) -> Iterator
     start = end = 0
     total = best = 0.0
     for i, (length, found) in enumerate(zip(tokens, entities, strict=True)):
-        total += (1 - _SPARSE_RATE) * rate * length + found * math.log(_SPARSE_RATE)
+        total += (1 - SPARSE_RATE) * rate * length + found * math.log(SPARSE_RATE)
         if total > best:
             best, end = total, i + 1
         # Labelling has resumed if the evidence is spent, or as much has gathered against it.

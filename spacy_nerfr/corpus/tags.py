@@ -13,7 +13,7 @@ UNKNOWN_TAG = "?"
 UNNAMED_TYPE = "ENTITY"
 
 _ROLES = {"B": "B", "I": "I", "M": "I", "L": "L", "E": "L", "U": "U", "S": "U"}
-_PREFIXED = re.compile(r"(?:(?P<role>[BIMLEUS])-|(?P<role2>[BI])_)(?P<type>\w.*)", re.IGNORECASE)
+_PREFIXED = re.compile(r"(?:[BIMLEUSbimleus]-|[BIbi]_)(?P<type>\w[^\x00-\x1f]*)")
 _SUFFIXED = re.compile(r"(?P<type>[^\W\d]\S*)[-_](?P<role>[BI])")
 _BARE = re.compile(r"(?![BIOMLEUS][-_]|[BI][^\w\s])[^\W\d_]\S*", re.IGNORECASE)
 
@@ -33,7 +33,7 @@ def parse_tag(text: str) -> Tag | None:
         # A type may hold spaces, but "B-PER I-PER O" is a sentence's tags in one cell.
         if any(word == "O" or _PREFIXED.match(word) for word in text.split()[1:]):
             return None
-        return Tag(_ROLES[text[0].upper()], match["type"]) if text[0].isascii() else None
+        return Tag(_ROLES[text[0].upper()], match["type"])
     if match := _SUFFIXED.fullmatch(text):
         return Tag(match["role"], match["type"])
     return Tag("", text) if _BARE.fullmatch(text) else None

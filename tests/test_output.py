@@ -1,0 +1,87 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.output import check_model_folder, model_folder, text_file
+
+
+def save_model(path, version):
+    with model_folder(path) as folder:
+        (folder / "vocab").mkdir()
+        (folder / "config.cfg").touch()
+        (folder / "meta.json").write_text(version)
+
+
+def test_a_new_file_gets_its_folder_and_normal_permissions(tmp_path):
+    with text_file(tmp_path / "a/out") as stream:
+        stream.write("नया\n")
+    (tmp_path / "normal").touch()
+    assert (tmp_path / "a/out").read_bytes() == "नया\n".encode()
+    assert (tmp_path / "a/out").stat().st_mode == (tmp_path / "normal").stat().st_mode
+
+
+def test_a_link_and_the_files_permissions_stay(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "link").symlink_to("real")
+    with text_file(tmp_path / "link") as stream:
+        stream.write("new")
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").read_text() == "new"
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_standard_output_is_added_to(capfd):
+    os.write(1, b"old ")
+    with text_file("/dev/stdout") as stream:
+        stream.write("new")
+    assert capfd.readouterr().out == "old new"
+
+
+def test_a_full_disk_leaves_the_earlier_file_and_names_it(tmp_path):
+    (path := tmp_path / "out").write_text("old")
+    with pytest.raises(OSError, match="out'"), text_file(path) as stream:
+        stream.write("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_kill_leaves_the_earlier_file_and_model(tmp_path):
+    (tmp_path / "out").write_text("old")
+    save_model(tmp_path / "model", "old")
+    script = (
+        "import os; from spacy_nerfr.output import *\n"
+        "with text_file('out') as stream, model_folder('model') as folder:\n"
+        "    print('half', file=stream, flush=True); (folder / 'meta.json').touch()\n"
+        "    os.kill(os.getpid(), 9)"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGKILL
+    )
+    assert (tmp_path / "out").read_text() == (tmp_path / "model/meta.json").read_text() == "old"
+
+
+def test_a_model_is_replaced_only_by_a_whole_one(tmp_path):
+    save_model(path := tmp_path / "model", "old")
+    (path / "stale").touch()
+    with pytest.raises(KeyboardInterrupt), model_folder(path):
+        raise KeyboardInterrupt
+    assert (path / "meta.json").read_text() == "old"
+    save_model(path, "new")
+    assert (path / "meta.json").read_text() == "new"
+    assert not (path / "stale").exists()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("target", ["", "config.cfg", "config.cfg/model"])
+def test_what_is_not_a_model_is_never_wiped(tmp_path, target):
+    (tmp_path / "config.cfg").write_text("mine")
+    with pytest.raises(NerfrError):
+        check_model_folder(tmp_path / target)
+    with pytest.raises(NerfrError):
+        save_model(tmp_path / target, "new")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
