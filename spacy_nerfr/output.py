@@ -6,7 +6,7 @@ Everything is written beside its target under a hidden name, and renamed when it
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -54,6 +54,12 @@ def _replacing(path: Path, mode: str, **settings: Any) -> Iterator[IO[Any]]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def refuse_to_replace(output: Path | None, inputs: Iterable[Path]) -> None:
+    """Refuse an output that is one of the files to be read."""
+    if output and output.exists() and any(p.is_file() and output.samefile(p) for p in inputs):
+        raise NerfrError(f"{output} is the file to be read. Give another name for the output.")
 
 
 def check_model_folder(path: str | Path) -> None:

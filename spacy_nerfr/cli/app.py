@@ -16,11 +16,15 @@ import typer
 from spacy_nerfr.cli.check import check
 from spacy_nerfr.cli.console import print_line, print_notice
 from spacy_nerfr.cli.convert import convert
+from spacy_nerfr.cli.evaluate import evaluate
 from spacy_nerfr.cli.fetch import fetch
+from spacy_nerfr.cli.train import train
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.progress import logger
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(train)
+app.command()(evaluate)
 app.command()(convert)
 app.command()(check)
 app.command()(fetch)

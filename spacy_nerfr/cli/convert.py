@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spacy_nerfr.cli import options
-from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.output import refuse_to_replace
 from spacy_nerfr.progress import logger
 
 
@@ -25,8 +25,7 @@ def convert(
     from spacy_nerfr.corpus.writing import writer_for
     from spacy_nerfr.language.blank import blank_pipeline
 
-    if out.exists() and file.is_file() and out.samefile(file):
-        raise NerfrError(f"{out} is the file to be read. Give another name for the output.")
+    refuse_to_replace(out, [file])
     write = writer_for(out)
     reading = options.read_options(format, encoding, labels, skip_invalid)
     docs = read_docs(file, blank_pipeline(lang), reading)

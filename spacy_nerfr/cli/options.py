@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _READING = "Reading labelled files"
 
 Lang = Annotated[str, typer.Option("--lang", "-l", help="spaCy language code, such as hi or bn.")]
+Model = Annotated[str, typer.Argument(help="Folder of a trained pipeline, or its package name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Code = Annotated[
     Path | None, typer.Option("--code", help="Python file that registers your own functions.")

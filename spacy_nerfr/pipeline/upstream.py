@@ -29,7 +29,7 @@ def annotate(docs: Sequence[Doc], needs: Sequence[str], nlp: Language, name: str
     components = [(key, pipe) for key, pipe in components if not _is_ours(nlp, key)]
     if not needs or not components or not docs:
         return list(docs)
-    predicted = [_bare(doc) for doc in docs]
+    predicted = [bare(doc) for doc in docs]
     for _, pipe in components:
         predicted = list(pipe.pipe(predicted) if hasattr(pipe, "pipe") else map(pipe, predicted))
     if any(len(ours) != len(theirs) for ours, theirs in zip(docs, predicted, strict=True)):
@@ -83,6 +83,6 @@ def _is_ours(nlp: Language, name: str) -> bool:
     return nlp.get_pipe_meta(name).factory.startswith("nerfr_")
 
 
-def _bare(doc: Doc) -> Doc:
+def bare(doc: Doc) -> Doc:
     words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     return Doc(doc.vocab, words, spaces).from_array(["SENT_START"], doc.to_array("SENT_START"))

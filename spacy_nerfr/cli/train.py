@@ -1,0 +1,70 @@
+"""`nerfr train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_nerfr.cli import options
+from spacy_nerfr.cli.console import print_line
+from spacy_nerfr.cli.evaluate import print_scores
+
+
+def train(
+    train: Annotated[Path, typer.Argument(help="Labelled file in any supported format.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the pipeline.")],
+    lang: Annotated[
+        str | None,
+        typer.Option(
+            "--lang", "-l", help="spaCy language code, unless --config or --resume has it."
+        ),
+    ] = None,
+    dev: Annotated[
+        Path | None, typer.Option(help="Labelled file to score on. By default, a tenth of TRAIN.")
+    ] = None,
+    learner: Annotated[
+        str | None, typer.Option(help="crf (the default), crfsuite, maxent, boost or tree.")
+    ] = None,
+    optimize: Annotated[
+        str | None, typer.Option(help="The preset: efficiency (the default), accuracy or size.")
+    ] = None,
+    pos: Annotated[
+        bool, typer.Option("--pos", help="Use POS tags. Text to tag will then need them too.")
+    ] = False,
+    raw_text: Annotated[
+        Path | None, typer.Option(help="Unlabelled text to learn word clusters from.")
+    ] = None,
+    gazetteer: Annotated[
+        Path | None, typer.Option(help="List of known names, to use as features.")
+    ] = None,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(help="auto, biomedical or stock. By default, the one that best fits TRAIN."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Seed for the learner.")] = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Go on training this model.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="spaCy config, partial or full. Options win over it.")
+    ] = None,
+    code: options.Code = None,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+    labels: options.Labels = None,
+    skip_invalid: options.SkipInvalid = False,
+) -> None:
+    """Train a pipeline that spacy.load opens, and print its held-out scores."""
+    from spacy_nerfr.pipeline.building import Choices
+    from spacy_nerfr.pipeline.training import train_pipeline
+
+    options.import_code(code)
+    reading = options.read_options(format, encoding, labels, skip_invalid)
+    choices = Choices(
+        lang, tokenizer, learner, optimize, pos or None, raw_text, gazetteer, seed, config
+    )
+    outcome = train_pipeline(train, dev, output, choices, reading, resume)
+    if outcome.scores:
+        print_scores(outcome.scores, outcome.account)
+    else:
+        print_line(outcome.account)

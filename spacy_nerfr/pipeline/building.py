@@ -1,0 +1,202 @@
+"""From the options of `nerfr train` to an untrained pipeline."""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spacy import util
+from spacy.language import Language
+from thinc.api import Config
+
+from ..errors import NerfrError, NerfrWarning
+from ..language.blank import blank_pipeline
+from ..presets.loading import load_preset
+from ..settings import require_choice
+from .loading import spacy_complaint
+from .recognizer import Recognizer
+
+_FACTORIES = {
+    "crf": "nerfr_crf",
+    "crfsuite": "nerfr_crf",
+    "maxent": "nerfr_maxent",
+    "boost": "nerfr_boost",
+    "tree": "nerfr_tree",
+}
+_OUR_COMPONENTS = {
+    "nerfr_sentencizer": {"factory": "nerfr_sentencizer"},
+    "nerfr": {"factory": "nerfr_crf"},
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Named as the command's options. One that is given wins over `config`, and that over ours."""
+
+    lang: str | None = None
+    tokenizer: str | None = None
+    learner: str | None = None
+    optimize: str | None = None
+    pos: bool | None = None
+    raw_text: Path | None = None
+    gazetteer: Path | None = None
+    seed: int | None = None
+    config: Path | None = None
+
+
+@dataclass(frozen=True)
+class Built:
+    nlp: Language
+    recognizer: Recognizer
+    # Neither an option nor the config named a tokenizer, so the corpus may choose one.
+    tokenizer_is_open: bool = False
+
+
+def build_pipeline(choices: Choices) -> Built:
+    """Every setting is checked here, so that none fails after the data is read."""
+    with _blaming(choices.config):
+        config = _read_config(choices.config)
+        is_open = choices.tokenizer is None and "tokenizer" not in config["nlp"]
+        _choose_language(config["nlp"], choices)
+        name = _lay_out_components(config)
+        _choose_settings(config["components"][name], choices)
+        sourced = list(util.get_sourced_components(config))
+        nlp = util.load_model_from_config(config, auto_fill=True)
+        recognizer = nlp.get_pipe(name)
+        assert isinstance(recognizer, Recognizer)
+        recognizer.recipe.completed()
+        if choices.config:
+            _initialize_others(nlp, [name, *sourced])
+    return Built(nlp, recognizer, is_open)
+
+
+@contextmanager
+def _blaming(config: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except NerfrError:
+        raise
+    # A config names functions and their arguments, so it can make spaCy raise anything.
+    except Exception as error:
+        if config is None:
+            raise
+        raise NerfrError(f"{config}: {spacy_complaint(error)}") from error
+
+
+def _read_config(path: Path | None) -> Config:
+    text = _existing(path, "--config").read_text("utf-8-sig") if path else ""
+    config = Config().from_str(text, interpolate=False)
+    for section in ("nlp", "components"):
+        config.setdefault(section, {})
+    return config
+
+
+def _choose_language(section: dict[str, Any], choices: Choices) -> None:
+    lang = choices.lang or section.get("lang")
+    if not lang:
+        raise NerfrError("Name the language with --lang, as in --lang hi.")
+    blank = blank_pipeline(lang, choices.tokenizer or "auto")
+    section["lang"] = blank.lang
+    if choices.tokenizer or "tokenizer" not in section:
+        section["tokenizer"] = blank.config["nlp"]["tokenizer"]
+
+
+def _lay_out_components(config: Config) -> str:
+    """Fill in what a partial config leaves out, and return the name of the component to train."""
+    components = config["components"]
+    for name, ours in _OUR_COMPONENTS.items():
+        if "source" not in components.setdefault(name, {}):
+            components[name] = ours | components[name]
+    pipeline = config["nlp"].setdefault("pipeline", list(_OUR_COMPONENTS))
+    for name in components.keys() - pipeline:
+        if components.pop(name) != _OUR_COMPONENTS.get(name):
+            raise NerfrError(
+                f"The config has [components.{name}], which the pipeline does not use. "
+                f"List it under [nlp], where now pipeline = {pipeline}."
+            )
+    names = [n for n in pipeline if components.get(n, {}).get("factory") in _FACTORIES.values()]
+    if len(names) != 1:
+        raise NerfrError(
+            f"The config's pipeline must have one recogniser to train, and has {len(names)}. "
+            'Give one component a factory such as "nerfr_crf". To go on from a model, use --resume.'
+        )
+    return names[0]
+
+
+def _choose_settings(component: dict[str, Any], choices: Choices) -> None:
+    if choices.optimize:
+        component["preset"] = choices.optimize
+    if choices.pos:
+        component["pos"] = True
+    if choices.learner:
+        require_choice("learner", choices.learner, _FACTORIES)
+        component["factory"] = _FACTORIES[choices.learner]
+        function = f"nerfr.{choices.learner}.v1"
+        # The config's settings for this learner stay; those for another make no sense.
+        if (component.get("learner") or {}).get("@misc") != function:
+            component.pop("learner", None)
+            if choices.learner == "crfsuite":
+                component["learner"] = {"@misc": function}
+    if choices.raw_text:
+        component.setdefault("features", {})["raw_text"] = _clusters(choices.raw_text)
+    if choices.gazetteer:
+        component.setdefault("features", {})["gazetteer"] = _gazetteer(choices.gazetteer)
+    if choices.seed is not None:
+        _set_seed(component, choices.seed)
+
+
+def _clusters(raw_text: Path) -> dict[str, Any]:
+    return {
+        "@misc": "nerfr.window.v1",
+        "attributes": ["lower"],
+        "offsets": [-2, -1, 0, 1, 2],
+        "reduction": {"@misc": "nerfr.brown.v1", "raw_text": _setting(raw_text, "--raw-text")},
+    }
+
+
+def _gazetteer(path: Path) -> dict[str, Any]:
+    return {"@misc": "nerfr.gazetteer.v1", "path": _setting(path, "--gazetteer")}
+
+
+def _set_seed(component: dict[str, Any], seed: int) -> None:
+    settings = (Language.get_factory_meta(component["factory"]).default_config or {}) | component
+    learner = settings["learner"] or load_preset(settings["preset"] or "efficiency")["learner"]
+    if "seed" in inspect.signature(util.registry.misc.get(learner["@misc"])).parameters:
+        component["learner"] = learner | {"seed": seed}
+    else:
+        message = f"--seed changes nothing: {learner['@misc']} draws no random numbers."
+        warnings.warn(message, NerfrWarning, stacklevel=2)
+
+
+def _initialize_others(nlp: Language, leave: list[str]) -> None:
+    """Load the config's vectors and the data of its rule-based components."""
+    for name, pipe in nlp.pipeline:
+        if name not in leave and getattr(pipe, "is_trainable", False):
+            raise NerfrError(
+                f"`nerfr train` trains only the recogniser, so {name!r} would stay untrained. "
+                "Train it with `spacy train`, and give it a source in place of its factory."
+            )
+    with nlp.select_pipes(disable=leave):
+        nlp.initialize()
+    vectors = nlp.vocab.vectors.to_bytes(exclude=["strings"])
+    for name, theirs in nlp.meta.pop("_sourced_vectors_hashes", {}).items():
+        if theirs != hash(vectors):
+            message = (
+                f"{name!r} comes from a pipeline with other word vectors. If it uses them, "
+                "name that pipeline as `vectors` under [initialize]."
+            )
+            warnings.warn(message, NerfrWarning, stacklevel=2)
+
+
+def _setting(path: Path, option: str) -> str:
+    # In a config, one dollar sign starts a variable.
+    return str(_existing(path, option)).replace("$", "$$")
+
+
+def _existing(path: Path, option: str) -> Path:
+    if not path.is_file():
+        raise NerfrError(f"{option}: there is no file {path}.")
+    return path

@@ -1,0 +1,35 @@
+"""Sets aside a tenth of the training data, to score on when there is no dev data."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from spacy.tokens import Doc
+
+from ..corpus.passage import sentences_of
+from ..learners.training_set import held_out_tenth
+
+# Names recur within a document, so whole documents give the fairer score. With fewer than
+# this, a tenth of them is too few and too uneven.
+_ENOUGH_DOCS = 50
+_ANNOTATION = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS", "LEMMA"]
+
+
+def hold_out(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:
+    """The Docs to train on, and those to score on: none if there are under ten sentences."""
+    parts: tuple[list[Doc], list[Doc]] = [], []
+    if len(docs) >= _ENOUGH_DOCS:
+        for doc, held in zip(docs, held_out_tenth(len(docs)).tolist(), strict=True):
+            parts[held].append(doc)
+        return parts
+    sentences = [sentences_of(doc) for doc in docs]
+    marks = iter(held_out_tenth(sum(map(len, sentences))).tolist())
+    for doc, bounds in zip(docs, sentences, strict=True):
+        annotation = doc.to_array(_ANNOTATION)
+        for held, group in groupby(bounds, key=lambda _: next(marks)):
+            run = list(group)
+            cut = slice(run[0][0], run[-1][1])
+            words = [token.text for token in doc[cut]]
+            spaces = [bool(token.whitespace_) for token in doc[cut]]
+            piece = Doc(doc.vocab, words, spaces)
+            parts[held].append(piece.from_array(_ANNOTATION, annotation[cut]))
+    return parts

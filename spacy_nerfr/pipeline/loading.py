@@ -1,0 +1,51 @@
+"""Opens a saved pipeline for a command."""
+
+from pathlib import Path
+
+import spacy
+from catalogue import RegistryError
+from spacy.language import Language
+
+from ..errors import NerfrError
+from .recognizer import Recognizer
+
+
+def load_pipeline(model: str | Path) -> Language:
+    """`model` is a folder, or else the name of an installed package. It must have a recogniser."""
+    folder = Path(model)
+    if folder.exists():
+        if not ((folder / "config.cfg").is_file() and (folder / "meta.json").is_file()):
+            inner = folder / "model-best"
+            raise NerfrError(
+                f"{model} is not a spaCy pipeline, which is a folder with config.cfg and "
+                f"meta.json. Give {inner if inner.is_dir() else 'the output of `nerfr train`'}."
+            )
+    elif not _is_model_package(str(model)):
+        raise NerfrError(f"Found no folder and no installed pipeline named {str(model)!r}.")
+    try:
+        nlp = spacy.load(folder if folder.exists() else str(model).replace("-", "_"))
+    except NerfrError:
+        raise
+    # spaCy checks little as it reads, so a damaged folder can fail in any way.
+    except Exception as error:
+        raise NerfrError(f"Cannot load {model}: {spacy_complaint(error)}") from error
+    if not recognizers_of(nlp):
+        raise NerfrError(f"{model} has no nerfr component. Train one with `nerfr train`.")
+    return nlp
+
+
+def recognizers_of(nlp: Language) -> list[Recognizer]:
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Recognizer)]
+
+
+def spacy_complaint(error: Exception) -> str:
+    """spaCy's message on one line, without its long lists of all that is registered."""
+    message = " ".join(str(error).split()) or type(error).__name__
+    if isinstance(error, RegistryError) or "[E002]" in message:
+        first = message.partition(". ")[0]
+        return f"{first}. If it is your own, name the file that registers it with --code."
+    return message
+
+
+def _is_model_package(name: str) -> bool:
+    return name.replace("-", "_") in spacy.util.get_installed_models()

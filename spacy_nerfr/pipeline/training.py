@@ -1,0 +1,143 @@
+"""What `nerfr train` does: from labelled files to a saved pipeline and its score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.strings import StringStore
+from spacy.tokens import Doc
+from spacy.util import get_minor_version_range
+
+from ..corpus.counts import count, counted
+from ..corpus.passage import entities_of, sentences_of
+from ..corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
+from ..errors import NerfrError
+from ..language.agreement import best_rules
+from ..language.tokenizer import make_tokenizer
+from ..output import check_model_folder, model_folder
+from ..progress import logger
+from .building import Built, Choices, build_pipeline
+from .evaluation import Scores, evaluate
+from .holding_out import hold_out
+from .loading import load_pipeline, recognizers_of
+from .recognizer import Recognizer
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`account` says what the scores were measured on, or why there are none."""
+
+    scores: Scores | None
+    account: str
+
+
+def train_pipeline(
+    train: Path,
+    dev: Path | None,
+    output: Path,
+    choices: Choices,
+    reading: ReadOptions = DEFAULT_OPTIONS,
+    resume: str | None = None,
+) -> Outcome:
+    """Train on all of `train`, afresh or from the model `resume`, and save to `output`."""
+    check_model_folder(output)
+    _check_files(train, dev, output)
+    built = _reopen(resume, choices) if resume else build_pipeline(choices)
+    own_strings = set(built.nlp.vocab.strings)
+    docs = _read(train, built.nlp, reading)
+    if built.tokenizer_is_open and (rules := _rules_for(built.nlp.lang, docs)) != "auto":
+        _use_rules(built.nlp, rules)
+    if dev:
+        dev_docs = _read(dev, built.nlp, reading)
+        _fit(built.recognizer, docs, dev_docs, bool(resume))
+        outcome = Outcome(evaluate(built.nlp, dev_docs), f"Scores on {dev}.")
+    else:
+        outcome = _try_on_a_slice(built, docs, train, bool(resume))
+        _fit(built.recognizer, docs, [], bool(resume))
+    _save(built, outcome.scores, own_strings, output)
+    return outcome
+
+
+def _check_files(train: Path, dev: Path | None, output: Path) -> None:
+    for path in filter(None, (train, dev)):
+        if not path.exists():
+            raise NerfrError(f"There is no file {path}.")
+        if path.resolve().is_relative_to(output.resolve()):
+            raise NerfrError(f"{path} is inside {output}, which would be replaced. Move it out.")
+
+
+def _reopen(model: str, choices: Choices) -> Built:
+    for name, value in vars(choices).items():
+        if value is not None and name != "lang":
+            option = "--" + name.replace("_", "-")
+            raise NerfrError(f"--resume keeps the model's own settings. Leave out {option}.")
+    nlp = load_pipeline(model)
+    if choices.lang not in (None, nlp.lang):
+        raise NerfrError(f"{model} is for the language {nlp.lang!r}. Leave out --lang.")
+    return Built(nlp, recognizers_of(nlp)[-1])
+
+
+def _read(path: Path, nlp: Language, reading: ReadOptions) -> list[Doc]:
+    docs = read_docs(path, nlp, reading)
+    counts = count(docs)
+    if not counts.entities:
+        raise NerfrError(f"{path} has no entities. Check the file and --labels.")
+    logger.info("Read %s: %s.", path, counts)
+    return docs
+
+
+def _rules_for(lang: str, docs: Sequence[Doc]) -> str:
+    sentences = ([t.text for t in doc[a:b]] for doc in docs for a, b in sentences_of(doc))
+    rules = best_rules(lang, sentences)
+    logger.info("Chose the tokenizer rules %r for this data; --tokenizer names others.", rules)
+    return rules
+
+
+def _use_rules(nlp: Language, rules: str) -> None:
+    nlp.config["nlp"]["tokenizer"]["rules"] = rules
+    nlp.tokenizer = make_tokenizer(nlp, rules)
+
+
+def _fit(recognizer: Recognizer, docs: list[Doc], dev: list[Doc], resume: bool) -> None:
+    if resume:
+        recognizer.fit(docs, dev, resume=True)
+    else:
+        recognizer.fit(docs, dev)
+
+
+def _try_on_a_slice(built: Built, docs: list[Doc], path: Path, resume: bool) -> Outcome:
+    """Score a trial model, and leave the recogniser as it was."""
+    rest, held = hold_out(docs)
+    if not all(any(entities_of(doc) for doc in part) for part in (rest, held)):
+        return Outcome(None, f"No scores: {path} is too small to spare a tenth. Give --dev.")
+    sentences = counted(count(held).sentences, "sentence")
+    logger.info("There is no --dev, so a trial model is trained without %s.", sentences)
+    before = built.recognizer.to_bytes()
+    _fit(built.recognizer, rest, [], resume)
+    scores = evaluate(built.nlp, held)
+    built.recognizer.from_bytes(before)
+    logger.info("Training again, on all the data.")
+    return Outcome(
+        scores,
+        f"Scores of a trial model on {sentences} held out from {path}. "
+        "The saved model was then trained on all of it.",
+    )
+
+
+def _save(built: Built, scores: Scores | None, own_strings: set[str], output: Path) -> None:
+    nlp, labels = built.nlp, built.recognizer.labels
+    plugin = "spacy-nerfr" + get_minor_version_range(version("spacy-nerfr"))
+    others = [r for r in nlp.meta.get("requirements", []) if not r.startswith("spacy-nerfr")]
+    nlp.meta.update(
+        name="nerfr",
+        description=f"Finds named entities: {', '.join(labels)}.",
+        requirements=[*others, plugin],
+        performance=scores.to_json() if scores else {},
+    )
+    with model_folder(output) as folder:
+        # By now the vocabulary holds every word of the corpus, and the model needs none of them.
+        nlp.to_disk(folder, exclude=["strings"])
+        StringStore(own_strings.union(labels)).to_disk(folder / "vocab" / "strings.json")
+    logger.info("Saved the pipeline to %s.", output)
