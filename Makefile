@@ -8,6 +8,10 @@ BIN := .venv/bin
 	$(BIN)/python -m pip install --quiet --editable ".[study,dask,package,dev]"
 	touch $@
 
+demo: .venv/installed
+	$(BIN)/python -m spacy project run all .
+	$(BIN)/nerfr tag training/sample/crf-efficiency assets/sample/hi/raw.txt --to text
+
 test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

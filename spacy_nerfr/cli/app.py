@@ -18,6 +18,7 @@ from spacy_nerfr.cli.console import print_line, print_notice
 from spacy_nerfr.cli.convert import convert
 from spacy_nerfr.cli.evaluate import evaluate
 from spacy_nerfr.cli.fetch import fetch
+from spacy_nerfr.cli.tag import tag
 from spacy_nerfr.cli.train import train
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.progress import logger
@@ -25,6 +26,7 @@ from spacy_nerfr.progress import logger
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(train)
 app.command()(evaluate)
+app.command()(tag)
 app.command()(convert)
 app.command()(check)
 app.command()(fetch)
@@ -48,12 +50,17 @@ def _root(
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command. Always ends in SystemExit."""
+    run(app, args, "nerfr")
+
+
+def run(commands: typer.Typer, args: Sequence[str] | None, name: str) -> None:
+    """Run one of `commands`, and report progress, warnings and users' mistakes as plain lines."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         with _reporting():
             try:
-                app(args, prog_name="nerfr")
+                commands(args, prog_name=name)
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:

@@ -1,19 +1,13 @@
 """Terminal output in which users' text is only ever text: never markup or an escape sequence."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-# Control characters but for the newline, those that reorder text, and half surrogates.
-_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from spacy_nerfr.escaping import plain, plain_json
+
 _NUMBER = re.compile(r"[-+]?[\d,.]+%?|[-–]?")
-
-
-def plain(text: object) -> str:
-    """`text` with anything that a terminal would act on spelled out, as in `\\x1b`."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def print_line(text: object = "") -> None:
@@ -27,8 +21,7 @@ def print_notice(text: object) -> None:
 
 
 def print_json(value: Any) -> None:
-    text = json.dumps(value, ensure_ascii=False, indent=2)
-    print(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    print(plain_json(value, indent=2))
 
 
 def print_table(

@@ -15,7 +15,7 @@ from spacy_nerfr.errors import NerfrError
 
 def read_docbin(data: bytes, labeller: Labeller, log: Log, vocab: Vocab) -> Iterator[LocatedDoc]:
     """A Doc's number in the file stands in for a line number."""
-    for number, doc in enumerate(_load(data, log, vocab), start=1):
+    for number, doc in enumerate(load_docbin(data, log.name, vocab), start=1):
         if not len(doc):
             continue
         if doc.spans and not doc.has_annotation("ENT_IOB"):
@@ -35,16 +35,15 @@ def read_docbin(data: bytes, labeller: Labeller, log: Log, vocab: Vocab) -> Iter
         yield LocatedDoc(doc, [number] * len(doc))
 
 
-def _load(data: bytes, log: Log, vocab: Vocab) -> list[Doc]:
+def load_docbin(data: bytes, name: str, vocab: Vocab) -> Iterator[Doc]:
     try:
-        docs = list(DocBin().from_bytes(data).get_docs(vocab))
-        for doc in docs:
+        for doc in DocBin().from_bytes(data).get_docs(vocab):
             for key in np.unique(doc.to_array([ENT_TYPE, TAG, LEMMA])).tolist():
                 vocab.strings[key]  # raises if the file lacks the string
+            yield doc
     # DocBin checks nothing, so a damaged file can fail in any way.
     except Exception as error:
         raise NerfrError(
-            f"{log.name}: this is not a DocBin, or it is damaged. "
+            f"{name}: this is not a DocBin, or it is damaged. "
             "Write it again, or name its format with --format."
         ) from error
-    return docs

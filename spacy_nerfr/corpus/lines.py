@@ -5,7 +5,7 @@ from spacy_nerfr.errors import NerfrError
 
 MAX_LINE_LENGTH = 10_000_000
 
-_REMEDY = "Name the file's encoding with --encoding (such as utf-16 or latin-1)."
+ENCODING_REMEDY = "Name the file's encoding with --encoding (such as utf-16 or latin-1)."
 
 
 def decode_lines(data: bytes, encoding: str, log: Log) -> list[str]:
@@ -19,12 +19,14 @@ def decode_lines(data: bytes, encoding: str, log: Log) -> list[str]:
         raise NerfrError(f"--encoding {encoding!r} is not a known text encoding.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise log.error(line, f"this is not {encoding} text. {_REMEDY}") from None
+        raise log.error(line, f"this is not {encoding} text. {ENCODING_REMEDY}") from None
     # Not splitlines(): it also breaks at characters that JSON strings and tokens may hold.
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise log.error(line, f"found a NUL character, so this is not {encoding} text. {_REMEDY}")
+        raise log.error(
+            line, f"found a NUL character, so this is not {encoding} text. {ENCODING_REMEDY}"
+        )
     # Files joined with `cat` have a byte-order mark at the start of each part.
     lines = text.removeprefix("\ufeff").replace("\n\ufeff", "\n").split("\n")
     longest = max(lines, key=len)

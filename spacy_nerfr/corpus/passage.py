@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, LEMMA, POS, SENT_START, TAG
@@ -14,6 +15,9 @@ Entity = tuple[int, int, str]
 
 # spaCy's codes for ENT_IOB.
 UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
+
+# The token attributes that a labelled file can give.
+ANNOTATION: list[Any] = [SENT_START, ENT_IOB, ENT_TYPE, TAG, POS, LEMMA]
 
 
 @dataclass(slots=True)
@@ -60,9 +64,8 @@ def _doc(parts: list[Passage], vocab: Vocab) -> Doc:
         spaces = [space for part in parts for space in part.spaces or ()]
     doc = Doc(vocab, words=[word for part in parts for word in part.words], spaces=spaces)
 
-    attrs = [SENT_START, ENT_IOB, ENT_TYPE, TAG, POS, LEMMA]
     # Signed, because "not a sentence start" is -1; the view keeps the hashes intact.
-    signed = np.zeros((len(attrs), len(doc)), dtype=np.int64)
+    signed = np.zeros((len(ANNOTATION), len(doc)), dtype=np.int64)
     values = signed.view(np.uint64)
     starts, iob, types = signed[0], signed[1], values[2]
     starts[:] = -1
@@ -82,7 +85,7 @@ def _doc(parts: list[Passage], vocab: Vocab) -> Doc:
             if strings:
                 values[row, offset : offset + len(strings)] = [add(string) for string in strings]
         offset += len(part.words)
-    return doc.from_array(attrs, values.T)  # type: ignore[arg-type]
+    return doc.from_array(ANNOTATION, values.T)  # type: ignore[arg-type]
 
 
 def entities_of(doc: Doc) -> list[Entity]:

@@ -1,6 +1,6 @@
 """The part of a component that cuts a stream of Docs into batches."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
@@ -28,6 +28,11 @@ class BatchedPipe(Pipe):
                 self.get_error_handler()(self.name, self, docs, error)
             else:
                 yield from docs
+
+
+def run_component(pipe: Callable[[Doc], Doc], docs: Iterable[Doc]) -> list[Doc]:
+    """Run any component, in batches if it can take them."""
+    return list(pipe.pipe(docs) if hasattr(pipe, "pipe") else map(pipe, docs))
 
 
 def batches(stream: Iterable[Doc], batch_size: int = 1000) -> Iterator[list[Doc]]:

@@ -1,6 +1,5 @@
 """Exact-match scores of a pipeline on labelled Docs."""
 
-import json
 import unicodedata
 import warnings
 from collections import defaultdict
@@ -18,9 +17,11 @@ from spacy.tokens import Doc
 from ..corpus.passage import UNKNOWN, entities_of, sentences_of
 from ..corpus.reading import ReadOptions, read_docs
 from ..errors import NerfrError, NerfrWarning
+from ..escaping import plain_json
 from ..language.detokenize import natural_spaces
 from ..language.sentences import STOPS
 from ..output import refuse_to_replace, text_file
+from .batched import run_component
 from .loading import load_pipeline
 from .recognizer import Recognizer
 from .upstream import bare
@@ -53,7 +54,7 @@ def evaluate_file(
         nlp = load_pipeline(model)
         scores = evaluate(nlp, read_docs(test, nlp, reading), raw)
         if stream:
-            print(json.dumps(scores.to_json(), ensure_ascii=False, indent=2), file=stream)
+            print(plain_json(scores.to_json(), indent=2), file=stream)
     return scores
 
 
@@ -94,7 +95,7 @@ def _on_own_tokens(nlp: Language, gold: Sequence[Doc]) -> list[Doc]:
     for _, pipe in nlp.pipeline:
         if isinstance(pipe, Recognizer):
             _lend_annotation(pipe, gold, docs)
-        docs = list(pipe.pipe(docs) if hasattr(pipe, "pipe") else map(pipe, docs))
+        docs = run_component(pipe, docs)
     return docs
 
 
@@ -105,7 +106,7 @@ def _lend_annotation(recognizer: Recognizer, gold: Sequence[Doc], docs: Sequence
         if need and not any(len(doc) and doc.has_annotation(need) for doc in docs):
             for theirs, ours in zip(gold, docs, strict=True):
                 if len(theirs) == len(ours):
-                    ours.from_array([need], theirs.to_array(need))
+                    _copy([need], theirs, ours)
 
 
 def _as_typed(doc: Doc) -> Doc:
@@ -116,8 +117,12 @@ def _as_typed(doc: Doc) -> Doc:
     spaces: list[bool] = []
     for start, end in sentences_of(doc):
         spaces += [*natural_spaces(words[start:end])[:-1], end < len(doc)]
-    entities = ["ENT_IOB", "ENT_TYPE"]
-    return Doc(doc.vocab, words, spaces).from_array(entities, doc.to_array(entities))
+    return _copy(["ENT_IOB", "ENT_TYPE"], doc, Doc(doc.vocab, words, spaces))
+
+
+def _copy(attributes: list[Any], source: Doc, target: Doc) -> Doc:
+    values: Any = source.to_array(attributes)
+    return target.from_array(attributes, values)
 
 
 def _mentions(doc: Doc) -> set[_Mention]:

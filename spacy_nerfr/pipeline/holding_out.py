@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 from spacy.tokens import Doc
 
-from ..corpus.passage import sentences_of
+from ..corpus.passage import ANNOTATION, sentences_of
 from ..learners.training_set import held_out_tenth
 
 # Names recur within a document, so whole documents give the fairer score. With fewer than
 # this, a tenth of them is too few and too uneven.
 _ENOUGH_DOCS = 50
-_ANNOTATION = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS", "LEMMA"]
 
 
 def hold_out(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:
@@ -24,12 +24,12 @@ def hold_out(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:
     sentences = [sentences_of(doc) for doc in docs]
     marks = iter(held_out_tenth(sum(map(len, sentences))).tolist())
     for doc, bounds in zip(docs, sentences, strict=True):
-        annotation = doc.to_array(_ANNOTATION)
+        annotation: Any = doc.to_array(ANNOTATION)
         for held, group in groupby(bounds, key=lambda _: next(marks)):
             run = list(group)
             cut = slice(run[0][0], run[-1][1])
             words = [token.text for token in doc[cut]]
-            spaces = [bool(token.whitespace_) for token in doc[cut]]
+            spaces = None if doc.has_unknown_spaces else [bool(t.whitespace_) for t in doc[cut]]
             piece = Doc(doc.vocab, words, spaces)
-            parts[held].append(piece.from_array(_ANNOTATION, annotation[cut]))
+            parts[held].append(piece.from_array(ANNOTATION, annotation[cut]))
     return parts

@@ -22,7 +22,6 @@ from .building import Built, Choices, build_pipeline
 from .evaluation import Scores, evaluate
 from .holding_out import hold_out
 from .loading import load_pipeline, recognizers_of
-from .recognizer import Recognizer
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,15 @@ def train_pipeline(
     built = _reopen(resume, choices) if resume else build_pipeline(choices)
     own_strings = set(built.nlp.vocab.strings)
     docs = _read(train, built.nlp, reading)
-    if built.tokenizer_is_open and (rules := _rules_for(built.nlp.lang, docs)) != "auto":
+    if built.tokenizer_is_open and (rules := _rules_for(built.nlp.meta["lang"], docs)) != "auto":
         _use_rules(built.nlp, rules)
     if dev:
         dev_docs = _read(dev, built.nlp, reading)
-        _fit(built.recognizer, docs, dev_docs, bool(resume))
+        built.recognizer.fit(docs, dev_docs, resume=bool(resume))
         outcome = Outcome(evaluate(built.nlp, dev_docs), f"Scores on {dev}.")
     else:
         outcome = _try_on_a_slice(built, docs, train, bool(resume))
-        _fit(built.recognizer, docs, [], bool(resume))
+        built.recognizer.fit(docs, resume=bool(resume))
     _save(built, outcome.scores, own_strings, output)
     return outcome
 
@@ -100,13 +99,6 @@ def _use_rules(nlp: Language, rules: str) -> None:
     nlp.tokenizer = make_tokenizer(nlp, rules)
 
 
-def _fit(recognizer: Recognizer, docs: list[Doc], dev: list[Doc], resume: bool) -> None:
-    if resume:
-        recognizer.fit(docs, dev, resume=True)
-    else:
-        recognizer.fit(docs, dev)
-
-
 def _try_on_a_slice(built: Built, docs: list[Doc], path: Path, resume: bool) -> Outcome:
     """Score a trial model, and leave the recogniser as it was."""
     rest, held = hold_out(docs)
@@ -115,7 +107,7 @@ def _try_on_a_slice(built: Built, docs: list[Doc], path: Path, resume: bool) -> 
     sentences = counted(count(held).sentences, "sentence")
     logger.info("There is no --dev, so a trial model is trained without %s.", sentences)
     before = built.recognizer.to_bytes()
-    _fit(built.recognizer, rest, [], resume)
+    built.recognizer.fit(rest, resume=resume)
     scores = evaluate(built.nlp, held)
     built.recognizer.from_bytes(before)
     logger.info("Training again, on all the data.")

@@ -1,0 +1,1 @@
+"""Tagging files and streams of any length, on one core or many."""

@@ -1,0 +1,75 @@
+"""What `nerfr tag` does."""
+
+import sys
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+
+from ..errors import NerfrError
+from ..escaping import plain
+from ..output import binary_file
+from ..pipeline.loading import load_pipeline
+from ..settings import require_range
+from .annotator import Annotator, Settings
+from .formats import FORMATS
+from .reading import Batch
+from .shipping import Shipment
+from .uncertainty import Rendered, least_certain
+from .workers import map_on_cluster, map_on_processes
+
+MAX_JOBS = 256
+
+
+def tag_batches(
+    model: str,
+    batches: Iterable[Batch],
+    output: Path | None,
+    settings: Settings,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    code: Path | None = None,
+) -> None:
+    """Write to `output`, or to standard output. `code` has been imported here already."""
+    on_terminal = output is None and sys.stdout.isatty()
+    _check(settings, jobs, scheduler, on_terminal)
+    with binary_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        nlp = load_pipeline(model)
+        results: Generator[Any, None, None]
+        if scheduler is not None:
+            results = map_on_cluster(Shipment(nlp, settings, code), batches, scheduler)
+        elif jobs > 1:
+            results = map_on_processes(Shipment(nlp, settings, code), batches, jobs)
+        else:
+            annotate = Annotator(nlp, settings)
+            results = (annotate(batch) for batch in batches)
+        with closing(results):
+            pieces = _ranked(results, settings.uncertain) if settings.uncertain else results
+            for piece in FORMATS[settings.to].join(pieces):
+                stream.write(_for_terminal(piece) if on_terminal else piece)
+                stream.flush()
+
+
+def _check(settings: Settings, jobs: int, scheduler: str | None, on_terminal: bool) -> None:
+    require_range("--jobs", jobs, 1, MAX_JOBS, whole=True)
+    if settings.threshold is not None:
+        require_range("--threshold", settings.threshold, 0, 1)
+    if settings.uncertain is not None:
+        require_range("--uncertain", settings.uncertain, 1, whole=True)
+    if scheduler is not None and jobs > 1:
+        raise NerfrError("With --scheduler, the cluster's workers do the work. Leave out --jobs.")
+    if on_terminal and settings.to == "spacy":
+        raise NerfrError("A DocBin is not text. Name a file for it with --output.")
+
+
+def _ranked(results: Iterable[list[Rendered]], count: int) -> Iterator[bytes]:
+    kept: list[Rendered] = []
+    for sentences in results:
+        kept += sentences
+        if len(kept) > 2 * count:
+            kept = least_certain(kept, count)
+    return (sentence.piece for sentence in least_certain(kept, count))
+
+
+def _for_terminal(piece: bytes) -> bytes:
+    return "\t".join(map(plain, piece.decode().split("\t"))).encode()

@@ -1,0 +1,52 @@
+"""`nerfr tag`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_nerfr.cli import options
+from spacy_nerfr.output import refuse_to_replace
+
+
+def tag(
+    model: options.Model,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="A document a line. By default, standard input."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="File to write, once all is tagged.")
+    ] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(help="jsonl, conll, spacy, html or text. By default, told from --output."),
+    ] = None,
+    format: Annotated[
+        str | None, typer.Option(help="Of the input: text, jsonl or spacy. By default, by suffix.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Encoding of the input.")] = "utf-8",
+    threshold: Annotated[
+        float | None, typer.Option(help="Drop entities that score less than this, from 0 to 1.")
+    ] = None,
+    uncertain: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="List only the N least certain sentences, the least first."),
+    ] = None,
+    jobs: Annotated[int, typer.Option("--jobs", "-j", help="Number of processes.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Tag on this Dask cluster.")
+    ] = None,
+    code: options.Code = None,
+) -> None:
+    """Find the entities in text, JSON Lines or DocBin files."""
+    from spacy_nerfr.bulk.annotator import Settings
+    from spacy_nerfr.bulk.formats import output_format
+    from spacy_nerfr.bulk.reading import STANDARD_INPUT, read_batches
+    from spacy_nerfr.bulk.tagging import tag_batches
+
+    refuse_to_replace(output, files or [])
+    batches = read_batches(files or [STANDARD_INPUT], format, encoding)
+    settings = Settings(output_format(to, output), threshold, uncertain)
+    options.import_code(code)
+    tag_batches(model, batches, output, settings, jobs, scheduler, code)

@@ -1,0 +1,43 @@
+"""The connection to a Dask cluster, which needs the extra `dask`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from .errors import NerfrError
+from .progress import logger
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_WORKER_WAIT_SECONDS = 120
+
+
+@contextmanager
+def cluster_client(address: str) -> Iterator["Client"]:
+    """A client of the scheduler at `address`, once that has a worker."""
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
+    except ImportError:
+        raise NerfrError(
+            "--scheduler needs Dask. Install spacy-nerfr with its extra `dask`."
+        ) from None
+    try:
+        client = Client(address)
+    except (OSError, ValueError) as error:
+        raise NerfrError(
+            f"Cannot reach a Dask scheduler at {address!r} ({error}). Give the address that "
+            "`dask scheduler` prints, as in tcp://HOST:8786."
+        ) from None
+    with client:
+        if not client.nthreads():
+            logger.info("Waiting for a worker to join %s.", address)
+            try:
+                client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
+            except TimeoutError:
+                raise NerfrError(f"No worker came. Start one: dask worker {address}") from None
+        try:
+            yield client
+        except (KilledWorker, FutureCancelledError) as error:
+            raise NerfrError(f"The cluster at {address} could not finish: {error}") from None

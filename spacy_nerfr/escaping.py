@@ -1,0 +1,19 @@
+"""Keeps users' text from acting on a terminal."""
+
+import json
+import re
+from typing import Any
+
+# Control characters but for the newline, those that reorder text, and half surrogates.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """`text` with anything that a terminal would act on spelled out, as in `\\x1b`."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def plain_json(value: Any, indent: int | None = None) -> str:
+    """JSON in which letters are readable and those same characters are escaped."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

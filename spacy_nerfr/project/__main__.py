@@ -1,0 +1,49 @@
+"""`python -m spacy_nerfr.project STEP`. Project variables that are not set arrive as ""."""
+
+from pathlib import Path
+
+import typer
+
+from spacy_nerfr.cli.app import run
+from spacy_nerfr.cli.console import print_line
+from spacy_nerfr.cli.options import read_options
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def assets(corpus: str, folder: Path, mirror: str = "") -> None:
+    from spacy_nerfr.project.corpora import get_assets
+
+    get_assets(corpus, folder, Path(mirror).expanduser() if mirror else None)
+
+
+@app.command()
+def convert(
+    corpus: str,
+    assets: Path,
+    output: Path,
+    lang: str = "",
+    train: str = "",
+    dev: str = "",
+    test: str = "",
+    labels: str = "",
+    encoding: str = "",
+) -> None:
+    from spacy_nerfr.project.corpora import OwnCorpus, convert_corpus
+
+    reading = read_options(None, encoding or "utf-8", labels, skip_invalid=False)
+    convert_corpus(corpus, assets, output, OwnCorpus(lang, train, dev, test, reading))
+
+
+@app.command()
+def package(model: Path, output: Path, corpus: str) -> None:
+    from spacy_nerfr.project.wheel import build_wheel
+
+    wheel = build_wheel(model, output, "nerfr_" + corpus.replace("-", "_"))
+    print_line(f"Install it with: pip install {wheel}")
+    print_line(f'Load it with: spacy.load("{wheel.name.partition("-")[0]}")')
+
+
+if __name__ == "__main__":
+    run(app, None, "python -m spacy_nerfr.project")
