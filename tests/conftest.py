@@ -13,3 +13,11 @@ def shared():
     if not (folder / "corpora").is_dir():
         pytest.skip("the real corpora are not here")
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A pipeline trained on the Hindi sample. Do not change it: see `samples.with_settings`."""
+    from samples import train
+
+    return train()

@@ -85,7 +85,7 @@ class LinearModel(Model):
         return scores
 
     def used_features(self, n_features: int) -> Bools:
-        used = self.weights.view(np.uint64).any(axis=1)
+        used = np.asarray(self.weights.view(np.uint64).any(axis=1))
         used[0] = True
         return used
 

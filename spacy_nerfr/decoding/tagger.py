@@ -31,9 +31,11 @@ class Analysis:
 
     def by_token(self, spans: Spans) -> Spans:
         """The same spans over the batch's tokens."""
-        return Spans(
-            self.text.tokens[spans.starts], self.text.tokens[spans.ends - 1] + 1, spans.labels
-        )
+        tokens, lasts = self.text.tokens, spans.ends - 1
+        # BIO cannot forbid an entity to end on a peeled mark, which may be the next word's.
+        while (on_mark := self.text.peeled[lasts]).any():
+            lasts = lasts - on_mark
+        return Spans(tokens[spans.starts], tokens[lasts] + 1, spans.labels)
 
 
 class Tagger:

@@ -32,7 +32,7 @@ class Chain(NamedTuple):
         steps = aligned_zeros(*legal.shape)
         steps[:-1] = transitions
         steps[~legal] = FORBIDDEN
-        by_vector = legal[:n_tags].reshape(n_tags, -1, LANES).any(axis=2)
+        by_vector = np.asarray(legal[:n_tags].reshape(n_tags, -1, LANES).any(axis=2))
         return cls(steps, _lists(by_vector.T), _lists(legal[:n_tags, :n_tags].T))
 
 

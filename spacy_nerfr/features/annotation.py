@@ -18,7 +18,7 @@ class Annotation(ContextAttribute):
 
     def read(self, text: Text) -> Column:
         assert self.needs
-        keys = np.concatenate([doc.to_array(IDS[self.needs]) for doc in text.docs])
+        keys: np.ndarray = np.concatenate([doc.to_array(IDS[self.needs]) for doc in text.docs])
         self._require(text, keys != 0)
         numbers, firsts = KeyIndex().add(keys)
         strings = text.docs[0].vocab.strings

@@ -32,7 +32,7 @@ class Column(NamedTuple):
     """The value at padded position `p` is `values[index[p]]`. An empty value is no feature."""
 
     values: Strings
-    index: Ints
+    index: Ints  # type: ignore[assignment]  # hides tuple.index
 
 
 @dataclass(frozen=True)

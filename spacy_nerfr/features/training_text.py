@@ -31,6 +31,17 @@ def word_attributes(attributes: Mapping[str, Attribute]) -> dict[str, WordAttrib
     return {name: each for name, each in attributes.items() if isinstance(each, WordAttribute)}
 
 
+def add_values(vocabulary: Vocabulary, text: Text, attributes: Mapping[str, Attribute]) -> Ints:
+    """`Vocabulary.add_text` for attributes already fitted. The text's table must keep values."""
+    columns = [
+        each.read(text)
+        if isinstance(each := attributes[name], ContextAttribute)
+        else Column(text.table.values(name), text.words)
+        for name, _ in vocabulary.parts
+    ]
+    return vocabulary.add_text(columns)
+
+
 class TrainingText:
     """Reads labelled Docs once. Any of the given templates can then be observed in them."""
 
@@ -73,10 +84,4 @@ class TrainingText:
         wanted = {name: self.attributes[name] for name in find_attributes(names)}
         table = WordTable(word_attributes(wanted), keep_values=True)
         text = Text(docs, table, self.text.reach)
-        columns = [
-            each.read(text)
-            if isinstance(each := wanted[name], ContextAttribute)
-            else Column(table.values(name), text.words)
-            for name in names
-        ]
-        return vocabulary.add_text(columns)
+        return add_values(vocabulary, text, wanted)

@@ -80,7 +80,7 @@ class TrainingSet:
 
     def f1_of(self, tags: Ints) -> float:
         right = self.are_right(tags)
-        counted = np.count_nonzero(self.tags[self.tagset.spans(tags).starts] != UNKNOWN)
+        counted = int(np.count_nonzero(self.tags[self.tagset.spans(tags).starts] != UNKNOWN))
         return 2 * int(right.sum()) / max(counted + len(self.tagset.spans(self.tags).starts), 1)
 
     def are_right(self, tags: Ints) -> Bools:

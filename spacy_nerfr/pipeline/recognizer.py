@@ -16,9 +16,11 @@ from ..decoding.tagger import Tagger
 from ..errors import NerfrError, NerfrWarning
 from ..output import binary_file
 from ..settings import require_range
+from .alternatives import MAX_CANDIDATES, Alternatives, alternatives
 from .batched import BatchedPipe
 from .fitting import fit_tagger
 from .recipe import Recipe
+from .resuming import resume_tagger
 from .upstream import annotate, needs_of
 from .writing import write_entities, write_scores
 
@@ -74,9 +76,22 @@ class Recognizer(BatchedPipe):
         if self.spans_key is not None:
             write_scores(analysis.text, spans, scores, self.spans_key)
 
+    def n_best(self, doc: Doc, n: int, *, keep_entities: bool = False) -> list[Alternatives]:
+        """Up to `n` analyses of each sentence. The Doc is not changed.
+
+        Its entities are ignored, since they are usually our own, unless `keep_entities` is set.
+        """
+        require_range("n", n, 1, MAX_CANDIDATES, whole=True)
+        return alternatives(self.tagger.analyse([doc], keep_entities), n, keep_entities)
+
     def initialize(
-        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        resume_from: str | None = None,
     ) -> None:
+        """`resume_from` is the folder of a saved pipeline, to go on from our namesake in it."""
         validate_get_examples(get_examples, "Recognizer.initialize")
         self.nlp = nlp or self.nlp
         docs = [example.reference for example in get_examples()]
@@ -85,14 +100,22 @@ class Recognizer(BatchedPipe):
                 f"With training.max_epochs = -1, spaCy shows {self.name!r} only the first "
                 f"{_STREAMED_SAMPLE} examples. Set max_epochs = 0 and max_steps = 1."
             )
-        self.fit(docs)
+        if resume_from is not None:
+            self.from_disk(Path(resume_from) / self.name)
+        self.fit(docs, resume=resume_from is not None)
 
-    def fit(self, docs: Iterable[Doc], dev: Iterable[Doc] = ()) -> Self:
-        """Train on the entities of `docs`, with their own tokens. A learner may tune on `dev`."""
+    def fit(self, docs: Iterable[Doc], dev: Iterable[Doc] = (), *, resume: bool = False) -> Self:
+        """Train on the entities of `docs`, with their own tokens. A learner may tune on `dev`.
+
+        With `resume`, go on from the present model, keeping its templates and reductions.
+        """
         recipe = self.recipe.completed()
-        needs = needs_of(recipe.templates)
+        needs = self._needs() if resume else needs_of(recipe.templates)
         docs, dev = (annotate(list(part), needs, self.nlp, self.name) for part in (docs, dev))
-        self._use(fit_tagger(recipe, docs, dev, self.nlp))
+        if resume:
+            self._use(resume_tagger(self.tagger, recipe, docs, dev))
+        else:
+            self._use(fit_tagger(recipe, docs, dev, self.nlp))
         self._fitted_here = True
         return self
 
@@ -141,6 +164,10 @@ class Recognizer(BatchedPipe):
         self._tagger, self._fitted_here = tagger, False
         for label in self.labels:
             self.vocab.strings.add(label)
+
+    def _needs(self) -> list[str]:
+        attributes = self.tagger.encoder.attributes.values()
+        return sorted({need for each in attributes if (need := getattr(each, "needs", None))})
 
     def _training(self, setting: str) -> Any:
         return self.nlp.config.interpolate()["training"].get(setting)

@@ -1,6 +1,7 @@
 """The component that marks sentences, by the rule that the recogniser also uses on its own."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from spacy.attrs import SENT_START
@@ -21,6 +22,6 @@ class Sentencizer(BatchedPipe):
         arrays = [doc.to_array(COLUMNS) for doc in docs]
         bounds = np.cumsum([0, *map(len, arrays)])
         starts = find_starts(np.concatenate(arrays), bounds, docs[0].vocab.strings)
-        column = np.where(starts, 1, -1).astype(np.uint64)[:, None]
+        column: Any = np.where(starts, 1, -1).astype(np.uint64)[:, None]
         for doc, first, end in zip(docs, bounds.tolist(), bounds[1:].tolist(), strict=False):
             doc.from_array([SENT_START], column[first:end])

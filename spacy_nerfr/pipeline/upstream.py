@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
@@ -36,7 +37,7 @@ def annotate(docs: Sequence[Doc], needs: Sequence[str], nlp: Language, name: str
         raise NerfrError(f"A component before {name} changes the tokens. Put it after {name}.")
     annotated = [doc.copy() for doc in docs]
     for need in needs:
-        columns = [doc.to_array(need) for doc in predicted]
+        columns: list[Any] = [doc.to_array(need) for doc in predicted]
         values = np.concatenate(columns)
         if len(values) > 20 and values.all() and len(np.unique(values)) == 1:
             raise NerfrError(
@@ -85,4 +86,5 @@ def _is_ours(nlp: Language, name: str) -> bool:
 
 def bare(doc: Doc) -> Doc:
     words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
-    return Doc(doc.vocab, words, spaces).from_array(["SENT_START"], doc.to_array("SENT_START"))
+    starts: Any = doc.to_array("SENT_START")
+    return Doc(doc.vocab, words, spaces).from_array(["SENT_START"], starts)

@@ -1,5 +1,7 @@
 """Puts a batch's entities on its Docs."""
 
+from typing import Any
+
 import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
 from spacy.tokens import SpanGroup
@@ -18,7 +20,7 @@ def write_entities(analysis: Analysis, spans: Spans, keep_entities: bool) -> Non
     # Links to a knowledge base outlive their entities unless they are cleared too.
     annotated = text.iob.any()
     attributes = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID][: 4 if annotated else 2]
-    columns = np.zeros((len(text.iob), len(attributes)), dtype=np.uint64)
+    columns: Any = np.zeros((len(text.iob), len(attributes)), dtype=np.uint64)
     iob, types = columns[:, 0], columns[:, 1]
     inside = spans.positions()
     iob[:] = OUTSIDE

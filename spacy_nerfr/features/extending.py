@@ -1,0 +1,57 @@
+"""Lets a fitted encoder take in the values of more training text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from spacy.tokens import Doc
+
+from ..arrays import Ints
+from .encoder import Encoder, Slot
+from .tables import KEEP, Table
+from .text import Text
+from .training_text import add_values, word_attributes
+from .vocabulary import AT_EDGE, FIRST_VALUE, UNSEEN
+from .word_table import WordTable
+
+
+def extend_encoder(old: Encoder, docs: Sequence[Doc]) -> tuple[Encoder, Text]:
+    """A copy whose unreduced templates have a feature for each value in `docs`, and their text.
+
+    Reductions and fitted attributes stay as they are: the weights depend on them.
+    """
+    text = Text(docs, WordTable(word_attributes(old.attributes), keep_values=True), old.reach)
+    vocabularies = [each.take(np.arange(FIRST_VALUE, len(each))) for each in old.vocabularies]
+    seen: dict[int, Ints] = {}
+    for source in {slot.source for slot in old.slots if not slot.table.method}:
+        values = np.unique(add_values(vocabularies[source], text, old.attributes))
+        seen[source] = values[values >= AT_EDGE]
+
+    def extended(slot: Slot) -> Slot:
+        table = _with_new_values(slot.table, len(vocabularies[slot.source]))
+        if table.method:
+            return replace(slot, table=table)
+        table.targets[seen[slot.source]] = KEEP
+        count = max(slot.seen, int(np.count_nonzero(table.targets[FIRST_VALUE:] == KEEP)))
+        return Slot(slot.source, table, count, count)
+
+    return Encoder(old.attributes, vocabularies, [extended(slot) for slot in old.slots]), text
+
+
+def renumbering(old: Encoder, extended: Encoder) -> Ints:
+    """(old features,): the number of each in the extended encoder."""
+    numbers = np.zeros(old.n_features, dtype=np.int64)
+    for s, (before, after) in enumerate(zip(old.slots, extended.slots, strict=True)):
+        was, now = before.table.features(old.firsts[s]), after.table.features(extended.firsts[s])
+        numbers[was[was > 0]] = now[: len(was)][was > 0]
+    return numbers
+
+
+def _with_new_values(table: Table, n_values: int) -> Table:
+    """A copy that treats the new values as it treated them while they were unseen."""
+    extra = (0, n_values - len(table.targets))
+    return replace(
+        table,
+        targets=np.pad(table.targets, extra, constant_values=table.targets[UNSEEN]),
+        scores=None if table.scores is None else np.pad(table.scores, extra),
+    )

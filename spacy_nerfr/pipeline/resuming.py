@@ -1,0 +1,57 @@
+"""Goes on training a fitted tagger, with new data and perhaps new labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from spacy.tokens import Doc
+
+from ..arrays import Ints
+from ..decoding.chain import ChainModel
+from ..decoding.tagger import Tagger
+from ..decoding.tagset import TagSet
+from ..errors import NerfrError
+from ..features.extending import extend_encoder, renumbering
+from ..features.gold import UNKNOWN, Gold
+from ..learners.crf import CRF
+from ..learners.training_set import TrainingSet
+from ..progress import logger
+from ..simd import aligned_zeros
+from .fitting import compact, encode_more, learn
+from .recipe import Recipe
+
+
+def resume_tagger(old: Tagger, recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc]) -> Tagger:
+    """Only the learner and the selection come from `recipe`; the rest is the model's own."""
+    if not isinstance(old.model, ChainModel) or not isinstance(recipe.learner, CRF):
+        raise NerfrError(
+            "Only a CRF can go on training, and only with the learner `crf`. "
+            "Train afresh on the old and the new data together."
+        )
+    if not any(len(doc) for doc in docs):
+        raise NerfrError("The training data is empty.")
+    encoder, text = extend_encoder(old.encoder, docs)
+    known, found = old.model.tagset.labels, Gold.of(text).labels
+    if new := sorted(set(found) - set(known)):
+        logger.info("New entity types: %s.", ", ".join(new))
+    tagset = TagSet(sorted([*known, *new]), old.model.tagset.scheme)
+    gold = Gold.of(text, tagset.labels)
+    if (gold.classes == UNKNOWN).all():
+        raise NerfrError("The training data has no labels, so there is nothing to learn.")
+    data = replace(
+        TrainingSet.of(encoder, tagset, encoder.encode(text), text, gold),
+        initial=_widened(old.model, tagset, renumbering(old.encoder, encoder), encoder.n_features),
+    )
+    if dev:
+        data = replace(data, dev=encode_more(data, dev))
+    return compact(encoder, learn(recipe, data))
+
+
+def _widened(model: ChainModel, tagset: TagSet, features: Ints, n_features: int) -> ChainModel:
+    """The same weights in their new places. Those of new features and new tags are zero."""
+    tags = np.array([tagset.names.index(name) for name in model.tagset.names])
+    weights = aligned_zeros(n_features, tagset.width)
+    weights[np.ix_(features, tags)] = model.weights[:, : len(tags)]
+    history = aligned_zeros(1, len(tagset) + 1, tagset.width)
+    history[0][np.ix_(np.append(tags, len(tagset)), tags)] = model.history[0, :, : len(tags)]
+    return replace(model, tagset=tagset, weights=weights, history=history)

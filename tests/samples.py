@@ -1,0 +1,43 @@
+"""The sample corpus, and small pipelines trained on it."""
+
+from pathlib import Path
+
+from spacy.tokens import Doc
+
+from spacy_nerfr.corpus.reading import read_docs
+from spacy_nerfr.language.blank import blank_pipeline
+
+SAMPLE = Path(__file__).resolve().parent.parent / "assets" / "sample"
+RAW = (SAMPLE / "hi" / "raw.txt").read_text("utf-8").splitlines()
+
+
+def sample_docs(nlp, part="train", folder="hi"):
+    return read_docs(SAMPLE / folder / f"{part}.conll", nlp)
+
+
+def train(**config):
+    nlp = blank_pipeline("hi")
+    nlp.add_pipe("nerfr_crf", config=config).fit(sample_docs(nlp))
+    return nlp
+
+
+def with_settings(trained, **config):
+    """A new pipeline with the same model."""
+    nlp = blank_pipeline("hi")
+    nlp.add_pipe("nerfr_crf", config=config).from_bytes(trained.get_pipe("nerfr_crf").to_bytes())
+    return nlp
+
+
+def labelled(vocab, line, **annotation):
+    """A Doc from `word word/B-PER word/?`, where `?` leaves the label unknown."""
+    words, _, tags = zip(*(token.partition("/") for token in line.split()), strict=True)
+    ents = [None if tag == "?" else tag or "O" for tag in tags]
+    return Doc(vocab, list(words), ents=ents, **annotation)
+
+
+def bare(doc):
+    return Doc(doc.vocab, [token.text for token in doc])
+
+
+def entities(doc):
+    return [(span.start, span.end, span.label_) for span in doc.ents]
