@@ -32,16 +32,13 @@ _NUKTA_LETTERS = {
 }
 
 
-def indic_pattern(language: ModuleType) -> str:
-    """The rules for the word lists in `hindi` or `bengali`.
-
-    Hyphenated words stay whole, as names such as जम्मू-कश्मीर do in both languages' corpora.
-    """
+def indic_abbreviation(language: ModuleType) -> str:
+    """An abbreviation, an acronym or an initial, by the word lists in `hindi` or `bengali`."""
     initial = f"(?:{_any_of(language.LETTER_NAMES)}|{language.INITIAL}|[A-Z])"
     letter = f"(?:{initial}|{_any_of(language.AMBIGUOUS_LETTER_NAMES)})"
     part = f"(?:{letter}|{language.SYLLABLE})"
     word_end = f"(?!{_LETTER})"
-    abbreviation = "|".join(
+    return "|".join(
         [
             rf"{_any_of(language.OPEN_ABBREVIATIONS)}(?:\.|{word_end})",
             _any_of(language.ABBREVIATIONS + english.ABBREVIATIONS),
@@ -50,6 +47,14 @@ def indic_pattern(language: ModuleType) -> str:
             rf"{initial}\.",
         ]
     )
+
+
+def indic_pattern(language: ModuleType) -> str:
+    """The rules for the word lists in `hindi` or `bengali`.
+
+    Hyphenated words stay whole, as names such as जम्मू-कश्मीर do in both languages' corpora.
+    """
+    abbreviation = indic_abbreviation(language)
     joint = r"[-‐‑'’&]|(?<=\d)[.,:/](?=\d)|(?<=[a-z])\.(?=[a-z])"
     word = f"{_LETTER}+(?:(?:{joint}){_LETTER}+)*"
     # Most words have no full stop, and the first branch spares them the lists.

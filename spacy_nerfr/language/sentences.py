@@ -1,10 +1,15 @@
 """Where sentences start, in tokenized text of any language."""
 
+import re
+from functools import cache
+
 import numpy as np
 from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.strings import StringStore, get_string_id
 
 from ..arrays import Bools, Hashes, Ints
+from . import bengali, english, hindi
+from .patterns import indic_abbreviation
 
 # U+09F7 and the bar are what people type for a danda.
 STOPS = frozenset([".", "?", "!", "।", "॥", "৷", "|", "||", "।।", "۔", "؟", "。", "！", "？"])
@@ -15,6 +20,7 @@ CONTINUERS = frozenset([",", ";", ":", "."])
 # The token attributes that `find_starts` reads, in order.
 COLUMNS = [ORTH, SENT_START, IS_SPACE]
 
+_LONGEST_ACRONYM = 32
 _STOP_KEYS = np.sort(np.array([get_string_id(stop) for stop in STOPS], dtype=np.uint64))
 
 
@@ -63,7 +69,7 @@ def _next_sentence(
             if word in CONTINUERS or (mark in ".?!" and word[0].islower() and word.islower()):
                 return after, False
             before = "" if starts[at] else strings[words.item(at - 1)]
-            return after, not (mark == "." and _is_initial(before))
+            return after, not (mark == "." and _is_shortened(before))
     return end, False
 
 
@@ -72,5 +78,15 @@ def _closes_quote(words: Hashes, at: int, reach: int = 60) -> bool:
     return bool(np.count_nonzero(words[max(0, at - reach) : at] == words[at]) % 2)
 
 
-def _is_initial(word: str) -> bool:
-    return len(word) == 1 and word.isupper()
+def _is_shortened(word: str) -> bool:
+    """Whether a full stop split off this word is an initial's or an abbreviation's."""
+    if len(word) == 1 and word.isupper():
+        return True
+    if "\u0900" <= word[:1] <= "\u09ff":  # Devanagari and Bengali
+        return len(word) <= _LONGEST_ACRONYM and bool(_indic_shortened().fullmatch(f"{word}."))
+    return f"{word}." in english.ABBREVIATIONS
+
+
+@cache
+def _indic_shortened() -> re.Pattern[str]:
+    return re.compile("|".join(map(indic_abbreviation, (hindi, bengali))))
