@@ -13,13 +13,18 @@ import numpy as np
 from ..errors import NerfrError
 from ..features.encoder import Encoder
 from .chain import ChainModel
+from .local import BoostedModel, LocalModel
 from .model import Model
 from .tagger import Tagger
 from .tagset import TagSet
+from .tree import TreeModel
 
 FORMAT_VERSION = 1
 
-_KINDS: dict[str, type[Model]] = {model.kind: model for model in (ChainModel,)}
+_KINDS: dict[str, type[Model]] = {
+    model.kind: model for model in (ChainModel, LocalModel, BoostedModel, TreeModel)
+}
+_COMPRESSIONS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
 _DAMAGE = (
     ValueError,
     TypeError,
@@ -57,7 +62,7 @@ def from_bytes(content: bytes, source: str = "The model") -> Tagger | None:
         data = unpack(content, source)
         if data["kind"] is None:
             return None
-        tagset = TagSet([str(label) for label in data["labels"]], data["scheme"])
+        tagset = _read_tagset(data["labels"], data["scheme"])
         encoder = Encoder.from_data(data["encoder"])
         if data["kind"] not in _KINDS:
             raise NerfrError(f"{source} is of an unknown kind. Upgrade spacy-nerfr to open it.")
@@ -67,6 +72,16 @@ def from_bytes(content: bytes, source: str = "The model") -> Tagger | None:
     except _DAMAGE as error:
         raise NerfrError(f"{source} is damaged ({error}). Copy it again, or retrain.") from None
     return Tagger(encoder, model)
+
+
+def _read_tagset(labels: list[str], scheme: str) -> TagSet:
+    names = {label for label in labels if isinstance(label, str) and label}
+    if not isinstance(labels, list) or not 0 < len(names) == len(labels):
+        raise ValueError("the entity types are not a list of different names")
+    try:
+        return TagSet(labels, scheme)
+    except NerfrError:  # its advice is for training
+        raise ValueError("the tags are wrong") from None
 
 
 def pack(data: dict[str, Any]) -> bytes:
@@ -92,8 +107,11 @@ def pack(data: dict[str, Any]) -> bytes:
 
 def unpack(content: bytes, source: str) -> dict[str, Any]:
     with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+        assert archive.zip
+        if {entry.compress_type for entry in archive.zip.infolist()} - _COMPRESSIONS:
+            raise ValueError("an entry has a compression that is never written")
         # Reading an entry as an array can stop short of its checksum.
-        if archive.zip is None or archive.zip.testzip():
+        if archive.zip.testzip():
             raise ValueError("a checksum is wrong")
         entries = dict(archive)
     header = entries["header"].tobytes()

@@ -98,8 +98,7 @@ def _starts_upper(words: Words) -> Bools:
 def _shorten_runs(strings: Strings, longest: int) -> Strings:
     codes = strings.codes
     keep = np.zeros(len(codes), dtype=bool)
-    keep[:longest] = True
     for back in range(1, longest + 1):
         keep[back:] |= codes[back:] != codes[:-back]
-    keep[strings.starts] = True
+        keep[np.minimum(strings.starts + back - 1, strings.ends)] = True
     return strings.keeping(keep)

@@ -84,7 +84,8 @@ class Table:
 
     @classmethod
     def from_data(cls, data: dict[str, Any], n_values: int) -> "Table":
-        targets, clusters = data["targets"].astype(np.int32), tuple(map(str, data["clusters"]))
+        targets = data["targets"].astype(np.int32, casting="safe")
+        clusters = tuple(map(str, data["clusters"]))
         if targets.shape != (n_values,) or n_values < FIRST_VALUE:
             raise ValueError("a table does not match its values")
         if targets.min() < DROP or targets.max() >= len(clusters):

@@ -88,7 +88,10 @@ class Vocabulary:
             raise ValueError("the parts of a template are out of order")
         values = []
         for _, text, lengths in zip(parts, data["texts"], data["lengths"], strict=True):
-            codes, lengths = to_codes(text.tobytes().decode()), lengths.astype(np.int64)
+            codes, lengths = (
+                to_codes(text.tobytes().decode()),
+                lengths.astype(np.int64, casting="safe"),
+            )
             in_range = lengths.ndim == 1 and ((lengths >= 0) & (lengths <= len(codes))).all()
             if not in_range or lengths.sum() != len(codes):
                 raise ValueError("the lengths of values do not match their text")

@@ -21,7 +21,7 @@ from .batched import BatchedPipe
 from .fitting import fit_tagger
 from .recipe import Recipe
 from .resuming import resume_tagger
-from .upstream import annotate, needs_of
+from .upstream import annotate, needs_of, pool_strings
 from .writing import write_entities, write_scores
 
 _FILE = "model.npz"
@@ -111,7 +111,9 @@ class Recognizer(BatchedPipe):
         """
         recipe = self.recipe.completed()
         needs = self._needs() if resume else needs_of(recipe.templates)
-        docs, dev = (annotate(list(part), needs, self.nlp, self.name) for part in (docs, dev))
+        docs, dev = (
+            annotate(pool_strings(part), needs, self.nlp, self.name) for part in (docs, dev)
+        )
         if resume:
             self._use(resume_tagger(self.tagger, recipe, docs, dev))
         else:
@@ -152,6 +154,10 @@ class Recognizer(BatchedPipe):
         self._use(model_file.from_bytes(file.read_bytes(), str(file)))
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The one inherited from spaCy's compiled class would ignore `__getstate__`.
+        return _blank, (type(self),), self.__getstate__()
+
     def __getstate__(self) -> dict[str, Any]:
         # The recipe may hold a user's closures, which only cloudpickle can take.
         return vars(self) | {"_tagger": self.to_bytes(), "recipe": srsly.pickle_dumps(self.recipe)}
@@ -171,6 +177,10 @@ class Recognizer(BatchedPipe):
 
     def _training(self, setting: str) -> Any:
         return self.nlp.config.interpolate()["training"].get(setting)
+
+
+def _blank(kind: type[Recognizer]) -> Recognizer:
+    return kind.__new__(kind)
 
 
 def _score(examples: Iterable[Example], **settings: Any) -> dict[str, Any]:

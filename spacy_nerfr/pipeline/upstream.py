@@ -1,7 +1,7 @@
 """Finds the annotation, such as POS tags, that templates need in training."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,15 @@ def needs_of(templates: Sequence[Template]) -> list[str]:
     """The spaCy token attributes that the templates read."""
     names = {name for template in templates for name, _ in template.parts}
     return sorted({getattr(find_attribute(name), "needs", None) or "" for name in names} - {""})
+
+
+def pool_strings(docs: Iterable[Doc]) -> list[Doc]:
+    """Let the first Doc's vocabulary spell the words of all, since only that one is asked."""
+    docs = list(docs)
+    for other in list({id(doc.vocab): doc.vocab for doc in docs}.values())[1:]:
+        for string in other.strings:
+            docs[0].vocab.strings.add(string)
+    return docs
 
 
 def annotate(docs: Sequence[Doc], needs: Sequence[str], nlp: Language, name: str) -> list[Doc]:

@@ -1,0 +1,35 @@
+import numba
+import numpy as np
+
+from spacy_nerfr import simd
+
+
+@numba.njit
+def apply_all(pair, out):
+    a, b = simd.load(pair, 0), simd.load(pair, 8)
+    simd.prefetch(pair, 0)
+    simd.store(out, 0, simd.add(a, b))
+    simd.store(out, 8, simd.subtract(a, b))
+    simd.store(out, 16, simd.multiply(a, b))
+    simd.store(out, 24, simd.divide(a, b))
+    simd.store(out, 32, simd.maximum(a, b))
+    simd.store(out, 40, simd.zero_below(a, b))
+    simd.store(out, 48, simd.exp(a))
+    simd.store(out, 56, simd.sqrt(b))
+    simd.store(out, 64, simd.splat(simd.lane_sum(b)))
+    simd.store(out, 72, simd.splat(simd.lane_max(a)))
+
+
+def test_vector_operations_equal_numpys():
+    random, out = np.random.default_rng(0), np.empty((10, 8), dtype=np.float32)
+    for _ in range(200):
+        a, b = pair = random.uniform([[-80], [0.1]], 80, (2, 8)).astype(np.float32)
+        apply_all(pair, out)
+        expected = [a + b, a - b, a * b, a / b, np.maximum(a, b), a * (abs(a) >= b), np.exp(a)]
+        expected += [np.sqrt(b), np.full(8, b.sum()), np.full(8, a.max())]
+        np.testing.assert_allclose(out, expected, rtol=1e-5)
+
+
+def test_rows_are_whole_vectors_on_a_cache_line():
+    assert [simd.padded(size) for size in (1, 8, 9)] == [8, 8, 16]
+    assert all(simd.aligned_zeros(rows, 8).ctypes.data % 64 == 0 for rows in range(1, 20))

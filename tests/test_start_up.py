@@ -1,0 +1,49 @@
+"""What a new process imports, compiles and says."""
+
+import os
+import subprocess
+import sys
+
+IMPORTS = """
+import sys, spacy
+
+def heavy():
+    return sorted({"numba", "sklearn", "matplotlib"} & sys.modules.keys())
+
+spacy.blank("en")
+print("spacy_nerfr.pipeline.factories" in sys.modules, heavy())
+print(spacy.load(sys.argv[1])("दिल्ली में सुबह से").ents[0].label_, heavy())
+"""
+
+NO_CACHE = """
+import tempfile
+
+def refuse(*args, **settings):
+    raise PermissionError("read-only")
+
+tempfile.TemporaryFile = refuse  # numba's probe; permissions would not stop root
+
+import numpy as np
+from spacy_nerfr.features.index import KeyIndex, _add
+
+index = KeyIndex()
+index.add(np.array([7, 9], dtype=np.uint64))
+print(index.find(np.array([9, 8], dtype=np.uint64)), _add.stats.cache_path)
+"""
+
+
+def python(script, *args):
+    command = [sys.executable, "-c", script, *map(str, args)]
+    environment = os.environ | {"PYTHONUTF8": "1"}
+    return subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+
+
+def test_the_plugin_imports_nothing_heavy_and_tagging_only_numba(trained, tmp_path):
+    trained.to_disk(tmp_path)
+    assert python(IMPORTS, tmp_path).stdout.splitlines() == ["True []", "LOC ['numba']"]
+
+
+def test_kernels_run_without_a_cache_folder_and_compiling_is_announced_once():
+    done = python(NO_CACHE)
+    assert done.stdout.strip() == "[2 0] None"
+    assert done.stderr.count("Compiling kernels") == 1
