@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from spacy.util import registry
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Hashes, Ints
 from ..errors import NerfrError
 from . import registered  # noqa: F401  (a spawned process has not been through the entry point)
 from .strings import Strings
@@ -51,6 +51,11 @@ class ContextAttribute(ABC):
     @abstractmethod
     def read(self, text: "Text") -> Column:
         """The values in some text. `Text.column` makes the result."""
+
+    def keys(self, text: "Text") -> Hashes:
+        """(padded,): the key of each value. Tagging needs no more, and may get it quicker."""
+        column = self.read(text)
+        return column.values.hashes().take(column.index)
 
     def fit(self, text: "Text", gold: "Gold") -> Column:
         """Learn from the training text, and give the values to train on."""

@@ -155,10 +155,7 @@ class Encoder:
 
     def _keys(self, text: Text, name: str) -> Hashes:
         attribute = self.attributes[name]
-        if isinstance(attribute, ContextAttribute):
-            column = attribute.read(text)
-            return column.values.hashes().take(column.index)
-        return text.keys(name)
+        return attribute.keys(text) if isinstance(attribute, ContextAttribute) else text.keys(name)
 
 
 def _keeping(table: Table, used: Bools) -> Table:

@@ -168,6 +168,22 @@ def length() -> "Attribute":
     return _spelling("length")
 
 
+@registry.misc("nerfr.elsewhere.v1")
+def elsewhere(offset: int) -> "Attribute":
+    from .document import Elsewhere
+
+    if type(offset) is not int or not 0 < abs(offset) <= 2:
+        raise TypeError("it must be -2, -1, 1 or 2")
+    return Elsewhere(offset)
+
+
+@registry.misc("nerfr.document_case.v1")
+def document_case() -> "Attribute":
+    from .document import DocumentCase
+
+    return DocumentCase()
+
+
 @registry.misc("nerfr.tag.v1")
 def tag() -> "Attribute":
     return _annotation("TAG")
