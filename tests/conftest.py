@@ -21,3 +21,32 @@ def trained():
     from samples import train
 
     return train()
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The folder of a pipeline that `nerfr train` made from the Hindi sample. Do not change it."""
+    from samples import SAMPLE
+
+    from spacy_nerfr.pipeline.building import Choices
+    from spacy_nerfr.pipeline.training import train_pipeline
+
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    train_pipeline(SAMPLE / "hi/train.conll", SAMPLE / "hi/dev.conll", folder, Choices("hi"))
+    return folder
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs `nerfr` in a scratch folder. Gives the status, standard output and standard error."""
+    from spacy_nerfr.cli.app import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def command(*args):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as end:
+            main(list(map(str, args)))
+        return end.value.code, *capsys.readouterr()
+
+    return command

@@ -9,6 +9,9 @@ from spacy_nerfr.language.blank import blank_pipeline
 
 SAMPLE = Path(__file__).resolve().parent.parent / "assets" / "sample"
 RAW = (SAMPLE / "hi" / "raw.txt").read_text("utf-8").splitlines()
+# A sentence of the training part, so that any sound model finds its names.
+KNOWN = "तुलसीदास ने अपने अंतिम वर्ष वाराणसी में बिताए॥"
+KNOWN_NAMES = ["तुलसीदास", "वाराणसी"]
 
 
 def sample_docs(nlp, part="train", folder="hi"):

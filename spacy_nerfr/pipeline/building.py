@@ -89,6 +89,12 @@ def _blaming(config: Path | None) -> Iterator[None]:
 def _read_config(path: Path | None) -> Config:
     text = _existing(path, "--config").read_text("utf-8-sig") if path else ""
     config = Config().from_str(text, interpolate=False)
+    for section in config.keys() - Language.default_config.keys() - {"pretraining"}:
+        if "${" + section not in text:
+            raise NerfrError(
+                f"{path}: nothing reads the section [{section}]. "
+                "The recogniser's settings go under [components.nerfr]."
+            )
     for section in ("nlp", "components"):
         config.setdefault(section, {})
     return config
@@ -127,7 +133,9 @@ def _lay_out_components(config: Config) -> str:
 
 
 def _choose_settings(component: dict[str, Any], choices: Choices) -> None:
-    if choices.optimize:
+    if choices.optimize == "efficiency":
+        component.pop("preset", None)  # each factory's default is its own efficient one
+    elif choices.optimize:
         component["preset"] = choices.optimize
     if choices.pos:
         component["pos"] = True

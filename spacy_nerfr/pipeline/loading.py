@@ -38,6 +38,12 @@ def recognizers_of(nlp: Language) -> list[Recognizer]:
     return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Recognizer)]
 
 
+def last_recognizer(nlp: Language) -> Recognizer:
+    if not (recognizers := recognizers_of(nlp)):
+        raise NerfrError("The pipeline has no nerfr component.")
+    return recognizers[-1]
+
+
 def spacy_complaint(error: Exception) -> str:
     """spaCy's message on one line, without its long lists of all that is registered."""
     message = " ".join(str(error).split()) or type(error).__name__

@@ -19,6 +19,7 @@ from ..language.tokenizer import make_tokenizer
 from ..output import check_model_folder, model_folder
 from ..progress import logger
 from .building import Built, Choices, build_pipeline
+from .dev_use import fit_and_tell
 from .evaluation import Scores, evaluate
 from .holding_out import hold_out
 from .loading import load_pipeline, recognizers_of
@@ -50,8 +51,10 @@ def train_pipeline(
         _use_rules(built.nlp, rules)
     if dev:
         dev_docs = _read(dev, built.nlp, reading)
-        built.recognizer.fit(docs, dev_docs, resume=bool(resume))
-        outcome = Outcome(evaluate(built.nlp, dev_docs), f"Scores on {dev}.")
+        account = f"Scores on {dev}."
+        if fit_and_tell(built.recognizer, docs, dev_docs, bool(resume)):
+            account += " Training was tuned on it, so they may be a little optimistic."
+        outcome = Outcome(evaluate(built.nlp, dev_docs), account)
     else:
         outcome = _try_on_a_slice(built, docs, train, bool(resume))
         built.recognizer.fit(docs, resume=bool(resume))

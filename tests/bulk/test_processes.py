@@ -1,0 +1,123 @@
+import json
+import pickle
+import resource
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from subprocess import PIPE
+
+import pytest
+import spacy
+from samples import RAW, SAMPLE
+
+from spacy_nerfr.bulk.annotator import Settings
+from spacy_nerfr.bulk.reading import Batch
+from spacy_nerfr.bulk.shipping import Shipment
+from spacy_nerfr.bulk.workers import map_on_processes
+
+OWN_COMPONENT = """
+from spacy.language import Language
+
+@Language.component("only_places")
+def only_places(doc):
+    doc.ents = [span for span in doc.ents if span.label_ == "LOC"]
+    return doc
+"""
+
+
+@pytest.fixture
+def many(tmp_path):
+    """Several batches of lines that all differ."""
+    path = tmp_path / "many.txt"
+    path.write_text("".join(f"{i} {RAW[i % len(RAW)]}\n" for i in range(3000)), "utf-8")
+    return path
+
+
+def start(*args, **settings):
+    command = [sys.executable, "-m", "spacy_nerfr", "tag", *map(str, args)]
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, **settings)
+
+
+@pytest.mark.parametrize("options", [[], ["--uncertain", 9]])
+def test_several_jobs_give_the_output_of_one(run, model, many, options):
+    one = run("tag", model, many, *options)
+    assert len(one[1].splitlines()) == (9 if options else 3000)
+    assert run("tag", model, many, "--jobs", 2, *options) == one
+
+
+def test_workers_read_only_a_little_ahead():
+    items = iter(range(-1000, 0))
+    results = map_on_processes(abs, items, jobs=2)
+    assert [next(results), next(results)] == [1000, 999]
+    results.close()
+    assert len(list(items)) > 990
+
+
+def test_a_shipment_works_after_pickling_and_in_several_threads(model):
+    shipment = Shipment(spacy.load(model), Settings("jsonl", threshold=0.8), None)
+    batches = [Batch("in", [1], [{"text": line}]) for line in RAW]
+    with ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(pickle.loads(pickle.dumps(shipment)), batches))
+    assert found == list(map(shipment, batches))
+
+
+def test_a_slow_pipe_is_answered_at_once_and_a_closed_one_ends_quietly(model):
+    with start(model) as process:
+        process.stdin.write(f"{RAW[0]}\n".encode())
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["text"] == RAW[0]
+        process.stdout.close()
+        process.stdin.write(b"more\n")
+        process.stdin.close()
+        assert b"Error" not in process.stderr.read()
+
+
+def test_a_kill_leaves_the_earlier_output_and_no_worker(model, many, tmp_path):
+    output = tmp_path / "out.jsonl"
+    output.write_text("earlier")
+    with start(model, "--output", output, "--jobs", 2) as process:
+        process.stdin.write(many.read_bytes())  # more than a pipe holds, so work has begun
+        process.kill()
+        process.communicate(timeout=60)  # ends when the workers have closed the pipes too
+    assert output.read_text() == "earlier"
+
+
+def test_a_full_disk_leaves_the_earlier_output(run, model, many):
+    run("tag", model, SAMPLE / "hi/raw.txt", "--output", "out.jsonl")
+    earlier = Path("out.jsonl").read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with start(
+        *(model, many, "--output", "out.jsonl"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1])),
+    ) as process:
+        assert b"Error: out.jsonl: File too large" in process.communicate()[1]
+    assert Path("out.jsonl").read_bytes() == earlier
+
+
+def test_a_cluster_needs_neither_our_files_nor_our_code(run, model, many, tmp_path, monkeypatch):
+    from distributed import LocalCluster
+
+    Path("own.py").write_text(OWN_COMPONENT)
+    spacy.util.import_file("own", Path("own.py"))
+    nlp = spacy.load(model)
+    nlp.add_pipe("only_places")
+    nlp.to_disk("own")
+    command = ["tag", "own", many.name, "--code", "own.py"]
+    expected = run(*command)[1]
+    assert ("LOC" in expected, "PER" in expected) == (True, False)
+
+    # The workers start elsewhere, so the command's relative paths lead nowhere for them.
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(Path.cwd())}
+    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
+        monkeypatch.chdir(tmp_path)
+        assert run(*command, "--scheduler", cluster.scheduler_address)[:2] == (0, expected)
+
+
+def test_without_dask_the_extra_is_named(run, model, many, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    code, _, err = run("tag", model, many, "--scheduler", "inproc://none")
+    assert (code, "extra `dask`" in err) == (1, True)

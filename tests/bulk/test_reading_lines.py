@@ -1,0 +1,55 @@
+import io
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spacy_nerfr.bulk.lines import read_blocks
+from spacy_nerfr.corpus.lines import MAX_LINE_LENGTH
+from spacy_nerfr.errors import NerfrError
+
+
+class Trickle(io.BytesIO):
+    """A pipe that gives a few bytes at a time."""
+
+    def __init__(self, data, step):
+        super().__init__(data)
+        self.step = step
+
+    def read1(self, size):
+        return self.read(self.step)
+
+
+def lines(stream, encoding="utf-8"):
+    return [line for block in read_blocks(stream, "in", encoding) for line in block]
+
+
+@settings(derandomize=True)
+@given(st.text("aक😀 \r\n\x85\u2028"), st.integers(1, 9), st.sampled_from(["utf-8", "utf-16"]))
+def test_lines_are_pythons_wherever_the_blocks_end(text, step, encoding):
+    expected = [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
+    data = ("\ufeff" * (encoding == "utf-8") + text).encode(encoding)
+    assert lines(Trickle(data, step), encoding) == list(enumerate(expected, 1))
+
+
+@settings(derandomize=True)
+@given(st.binary(), st.sampled_from(["utf-8", "utf-16", "cp1252", "hex", "none"]))
+def test_any_bytes_give_lines_or_our_error(data, encoding):
+    try:
+        assert all("\n" not in line for _, line in lines(io.BytesIO(data), encoding))
+    except NerfrError as error:
+        assert "--encoding" in str(error)
+
+
+@pytest.mark.parametrize("step", [1, 3, 100])
+def test_bad_bytes_are_placed_on_their_line(step):
+    with pytest.raises(NerfrError, match=re.escape("in:3: this is not utf-8")):
+        lines(Trickle(b"one\r\ntwo\r\n\xff\n", step))
+
+
+def test_a_line_past_the_limit_is_refused_without_reading_to_its_end():
+    stream = io.BytesIO(b"short\n" + b"x" * 2 * MAX_LINE_LENGTH)
+    with pytest.raises(NerfrError, match="in:2: the line is longer"):
+        lines(stream)
+    assert stream.tell() < 1.1 * MAX_LINE_LENGTH

@@ -1,0 +1,163 @@
+import json
+from pathlib import Path
+
+import pytest
+import spacy
+from samples import KNOWN, KNOWN_NAMES, RAW, SAMPLE, sample_docs
+from spacy.tokens import DocBin
+
+from spacy_nerfr.bulk import annotator
+from spacy_nerfr.bulk.annotator import Annotator, Settings
+from spacy_nerfr.bulk.reading import Batch
+from spacy_nerfr.corpus.reading import read_docs
+
+TEXT = SAMPLE / "hi/raw.txt"
+
+
+@pytest.fixture
+def tag(run, model):
+    def records(*args):
+        code, out, err = run("tag", model, *args)
+        assert code == 0, err
+        return [json.loads(line) for line in out.splitlines()]
+
+    return records
+
+
+def spans(record):
+    return [(ent["start"], ent["end"], ent["label"]) for ent in record["ents"]]
+
+
+def names(record):
+    return {record["text"][start:end] for start, end, _ in spans(record)}
+
+
+def spans_of(doc):
+    return [(ent.start_char, ent.end_char, ent.label_) for ent in doc.ents]
+
+
+def test_entities_and_scores_are_those_of_the_pipeline(tag, model):
+    nlp = spacy.load(model, config={"components.nerfr.spans_key": "found"})
+    for record, doc in zip(tag(TEXT), nlp.pipe(RAW), strict=True):
+        assert (record["text"], spans(record)) == (doc.text, spans_of(doc))
+        scores = [ent["score"] for ent in record["ents"]]
+        assert scores == pytest.approx(doc.spans["found"].attrs["scores"], abs=1e-4)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_offsets_refer_to_the_text_as_given(tag, encoding):
+    lines = [f"  😀 वह।\t{KNOWN} ", "", " ", f"\u095bरा ज\u093cरा।\u2028 {KNOWN}"]
+    Path("in.txt").write_bytes(("\ufeff" + "\r\n".join(lines)).encode(encoding))
+    records = tag("in.txt", "--encoding", encoding)
+    assert [record["text"] for record in records] == lines
+    for record in records[::3]:
+        assert names(record) >= set(KNOWN_NAMES)
+
+
+def test_json_lines_keep_their_other_fields(tag):
+    record = {"id": 2**70, "text": f"\ud83d। {KNOWN}", "meta": {"a": [None]}, "ents": "old"}
+    Path("in.jsonl").write_text(f"{json.dumps(record)}\n\n")
+    (found,) = tag("in.jsonl")
+    assert names(found) >= set(KNOWN_NAMES)
+    assert found | {"ents": "old"} == record
+
+
+def test_a_docbin_keeps_its_tokens_and_user_data_but_not_its_entities(tag, model):
+    nlp = spacy.load(model)
+    words = [*(token.text for token in nlp(KNOWN)), "।।।।"]
+    doc = spacy.tokens.Doc(nlp.vocab, words, ents=["B-OLD"] * len(words))
+    doc.user_data["id"] = 7
+    DocBin(docs=[doc, nlp("")], store_user_data=True).to_disk("in.spacy")
+    tag("in.spacy", "--output", "out.spacy")
+    found, empty = DocBin().from_disk("out.spacy").get_docs(spacy.blank("hi").vocab)
+    assert ([t.text for t in found], len(empty), found.user_data["id"]) == (words, 0, 7)
+    assert {span.text for span in found.ents} >= set(KNOWN_NAMES)
+    assert "OLD" not in {span.label_ for span in found.ents}
+    assert 0 < found.spans["nerfr"].attrs["scores"][0] < 1
+
+
+@pytest.mark.parametrize("name", ["out.conll", "out.spacy"])
+@pytest.mark.parametrize("options", [[], ["--uncertain", 4]])
+def test_other_formats_hold_the_same_entities(tag, name, options):
+    tag(TEXT, "--output", name, *options)
+    found = [[e.text.split() for e in doc.ents] for doc in read_docs(name, spacy.blank("hi"))]
+    assert found == [[r["text"][a:b].split() for a, b, _ in spans(r)] for r in tag(TEXT, *options)]
+
+
+def test_text_stays_text_in_html_and_on_the_terminal(run):
+    Path("data.conll").write_text("Asha\tB-A<i>\nleft\tO\n\n" * 3)
+    run("train", "data.conll", "--lang", "en", "--output", "odd")
+    Path("in.txt").write_text("Asha left <script>\x1b[2J\x9b {x}")
+    page = run("tag", "odd", "in.txt", "--to", "html")[1]
+    assert ("<script>" in page, "<i>" in page) == (False, False)
+    assert "&lt;script&gt;" in page
+    assert "&lt;i&gt;" in page
+    for kind in ("jsonl", "text"):
+        assert run("tag", "odd", "in.txt", "--to", kind)[1].rstrip().isprintable()
+    assert run("tag", "odd", "in.txt", "--to", "text")[1].startswith("[Asha](A<i>) left")
+
+
+def test_the_threshold_drops_the_less_certain_entities(tag):
+    everything = [ent for record in tag(TEXT) for ent in record["ents"]]
+    threshold = sorted(ent["score"] for ent in everything)[len(everything) // 2] - 1e-4
+    kept = [ent for record in tag(TEXT, "--threshold", threshold) for ent in record["ents"]]
+    assert kept == [ent for ent in everything if ent["score"] > threshold] != everything
+
+
+def test_the_least_certain_sentences_come_first_and_once(tag, model):
+    nlp = spacy.load(model)
+    lines = [*RAW, "", *(doc.text for doc in sample_docs(nlp, "test"))]
+    Path("in.txt").write_text("\n".join(lines), "utf-8")
+    Path("blank.txt").write_text("\n \n")
+    sentences = {sentence.text for doc in nlp.pipe(lines) for sentence in doc.sents}
+    best = {text: nlp.get_pipe("nerfr").n_best(nlp(text), 1)[0] for text in sentences}
+    chances = {text: each.candidates[0].probability for text, each in best.items()}
+    records = tag("blank.txt", "in.txt", "in.txt", "in.txt", "--uncertain", 5)
+    assert [record["text"] for record in records] == sorted(chances, key=chances.get)[:5]
+    for record in records:
+        origin = record["origin"]
+        assert lines[origin["line"] - 1][origin["start"] :].startswith(record["text"])
+        assert record["confidence"] == pytest.approx(chances[record["text"]], abs=1e-3)
+        assert spans(record) == spans_of(nlp(record["text"]))
+
+
+@pytest.mark.parametrize("to", ["jsonl", "conll"])
+def test_new_words_are_forgotten_and_the_results_stay_the_same(model, monkeypatch, to):
+    monkeypatch.setattr(annotator, "_LASTING_STRINGS", 20)
+    forgetful = Annotator(spacy.load(model), Settings(to))
+    monkeypatch.undo()
+    plain = Annotator(spacy.load(model), Settings(to))
+    sizes = set()
+    for n in range(6):
+        texts = [f"{line} शब्द{n}x{i} {RAW[n]}" for i, line in enumerate(RAW)]
+        batch = Batch("in", list(range(len(texts))), [{"text": text} for text in texts])
+        assert forgetful(batch) == plain(batch)
+        sizes.add((len(list(forgetful.nlp.vocab)), len(forgetful.nlp.vocab.strings)))
+    assert len(sizes) == 1
+
+
+@pytest.mark.parametrize(
+    "name, content, options, message",
+    [
+        ("in.txt", b"a\n\xe9\n", "", "in.txt:2: this is not utf-8"),
+        ("in.jsonl", b'{"text": "a"}\n{"text"', "", "in.jsonl:2: this is not JSON"),
+        ("in.jsonl", b'{"text": 1}', "", "in.jsonl:1: each line must be an object"),
+        ("in.jsonl", b"[" * 5000, "", "in.jsonl:1: this is not JSON"),
+        ("in.spacy", b"a", "", "not a DocBin"),
+        ("in.conll", b"a\tO", "", "nerfr convert"),
+        ("in.txt", b"a", "gone.txt", "no file gone.txt"),
+        ("in.txt", b"a", "out.jsonl", "is the file to be read"),
+        ("in.txt", b"a", "--threshold 50", "--threshold must be"),
+        ("in.txt", b"a", "--uncertain 0", "--uncertain must be"),
+        ("in.txt", b"a", "--jobs 0", "--jobs must be"),
+        ("in.txt", b"a", "--to pdf", "Unknown output format"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_mistake_leaves_the_earlier_output_whole(run, model, name, content, options, message):
+    Path(name).write_bytes(content)
+    Path("out.jsonl").write_text("earlier")
+    code, _, err = run("tag", model, TEXT, name, "--output", "out.jsonl", *options.split())
+    assert (code, message in err) == (1, True), err
+    assert Path("out.jsonl").read_text() == "earlier"
+    assert len(list(Path().iterdir())) == 2

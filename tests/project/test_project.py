@@ -1,0 +1,121 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+import spacy
+from packaging.utils import parse_wheel_filename
+from samples import KNOWN, KNOWN_NAMES, SAMPLE
+from spacy.cli.train import train
+from weasel.util import load_project_config
+
+from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.project.corpora import OwnCorpus, convert_corpus
+from spacy_nerfr.project.wheel import build_wheel
+
+ROOT = SAMPLE.parent.parent
+ASSETS = SAMPLE.parent
+
+
+def python(*args, cwd, **variables):
+    """As if the environment were not activated."""
+    environment = os.environ | {"PATH": os.defpath} | variables
+    command = [sys.executable, *map(str, args)]
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "my project"
+    shutil.copytree(SAMPLE, folder / "assets/sample")
+    shutil.copy(ROOT / "project.yml", folder)
+    return folder
+
+
+def test_the_sample_becomes_a_package_that_installs_and_tags_raw_text(project, tmp_path):
+    python("-m", "spacy", "project", "run", "all", project, cwd=tmp_path)
+    for name in ("tokens", "raw"):
+        scores = (project / f"metrics/sample/crf-efficiency/{name}.json").read_text()
+        assert json.loads(scores)["ents_f"] > 0.6
+    (wheel,) = project.glob("packages/sample/crf-efficiency/*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
+        assert archive.read(metadata).count(b"Requires-Dist: spacy-nerfr") == 1
+
+    python("-m", "pip", "install", "--no-deps", "--no-index", "-t", "site", wheel, cwd=tmp_path)
+    shutil.rmtree(project)
+    script = (
+        f"import spacy; doc = spacy.load('hi_nerfr_sample')('वह घर गया।{KNOWN}');"
+        "print(len(list(doc.sents)), *doc.ents);"
+        "from spacy_nerfr.pipeline.loading import load_pipeline; load_pipeline('hi-nerfr-sample')"
+    )
+    assert python("-c", script, cwd=tmp_path, PYTHONPATH="site") == f"2 {' '.join(KNOWN_NAMES)}\n"
+
+
+def test_a_changed_file_is_converted_again_whatever_its_name(project):
+    data = project / "Asha's पाठ.conll"
+    options = ["--vars.corpus", "own", "--vars.lang", "hi", "--vars.train", data]
+    results = []
+    for part in ("hi", "bn"):
+        shutil.copy(SAMPLE / part / "train.conll", data)
+        python("-m", "spacy", "project", "run", "convert", ".", *options, cwd=project)
+        results.append((project / "corpus/own/train.spacy").read_bytes())
+    assert results[0] != results[1]
+
+
+@pytest.mark.parametrize("change", [{"corpus": "bn"}, {"learner": "tree"}, {"optimize": "size"}])
+def test_other_variables_give_other_outputs(change):
+    def outputs(**variables):
+        overrides = {f"vars.{name}": value for name, value in variables.items()}
+        steps = load_project_config(ROOT, overrides=overrides)["commands"]
+        return {path for step in steps for path in step.get("outputs", [])}
+
+    assert outputs() & outputs(**change) == (set() if "corpus" in change else {"corpus/sample"})
+
+
+def test_a_retrained_model_replaces_its_wheel_with_a_later_version(model, tmp_path):
+    first = build_wheel(model, tmp_path, "test")
+    time.sleep(1)  # versions count seconds
+    second = build_wheel(model, tmp_path, "test")
+    assert parse_wheel_filename(first.name)[1] < parse_wheel_filename(second.name)[1]
+    assert list(tmp_path.iterdir()) == [second]
+
+
+@pytest.mark.parametrize("corpus, lang", [("sample-bn", "bn"), ("sample-bio", "en")])
+def test_plain_spacy_trains_from_the_config_alone(tmp_path, corpus, lang):
+    convert_corpus(corpus, ASSETS, tmp_path, OwnCorpus())
+    assert spacy.util.load_config(tmp_path / "language.cfg")["nlp"]["lang"] == lang
+    overrides = {f"paths.{part}": str(tmp_path / f"{part}.spacy") for part in ("train", "dev")}
+    train(
+        ROOT / "configs/spacy-train.cfg", tmp_path / "out", overrides=overrides | {"nlp.lang": lang}
+    )
+    assert spacy.load(tmp_path / "out/model-best").meta["performance"]["ents_f"] > 0.4
+
+
+def test_missing_splits_are_cut_from_train_without_overlap(tmp_path):
+    convert_corpus("own", ASSETS, tmp_path, OwnCorpus("hi", str(SAMPLE / "hi/train.conll")))
+    vocab = spacy.blank("hi").vocab
+    bins = (spacy.tokens.DocBin().from_disk(path) for path in Path(tmp_path).glob("*.spacy"))
+    parts = [[doc.text for doc in each.get_docs(vocab)] for each in bins]
+    assert sorted(map(len, parts)) == [10, 12, 98]
+    assert len({text for part in parts for text in part}) == 120
+
+
+@pytest.mark.parametrize(
+    "corpus, own, message",
+    [
+        ("hindi", OwnCorpus(), "Unknown corpus"),
+        ("own", OwnCorpus(lang="hi"), "needs --vars.lang and --vars.train"),
+        ("sample", OwnCorpus(train="mine.conll"), "Add --vars.corpus own"),
+    ],
+)
+def test_variables_that_do_not_fit_are_refused(tmp_path, corpus, own, message):
+    with pytest.raises(NerfrError, match=message):
+        convert_corpus(corpus, ASSETS, tmp_path, own)
