@@ -17,6 +17,7 @@ from spacy_nerfr.cli.check import check
 from spacy_nerfr.cli.console import print_line, print_notice
 from spacy_nerfr.cli.convert import convert
 from spacy_nerfr.cli.evaluate import evaluate
+from spacy_nerfr.cli.explain import explain
 from spacy_nerfr.cli.fetch import fetch
 from spacy_nerfr.cli.tag import tag
 from spacy_nerfr.cli.train import train
@@ -27,6 +28,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(train)
 app.command()(evaluate)
 app.command()(tag)
+app.command()(explain)
 app.command()(convert)
 app.command()(check)
 app.command()(fetch)

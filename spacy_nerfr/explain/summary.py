@@ -1,0 +1,104 @@
+"""What a model learned, as tables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from spacy.language import Language
+
+from ..decoding.beam import name_tests
+from ..decoding.local import BoostedModel
+from ..decoding.model import LinearModel
+from ..decoding.tree import TreeModel
+from ..decoding.tree_walk import LEAF
+from ..features.encoder import Encoder
+from ..pipeline.loading import last_recognizer
+from ..settings import require_range
+from .tables import Table
+
+
+def explain_model(nlp: Language, top: int = 10) -> list[Table]:
+    """The `top` features of each type, transitions and stumps; and what the templates kept."""
+    require_range("top", top, 1, whole=True)
+    tagger = last_recognizer(nlp).tagger
+    encoder, model = tagger.encoder, tagger.model
+    tables: list[Table] = []
+    if isinstance(model, LinearModel):
+        tables += [*_strongest(encoder, model, top), *_transitions(model, top)]
+    if isinstance(model, BoostedModel):
+        tables.append(_stumps(encoder, model, top))
+    if isinstance(model, TreeModel):
+        tables += _largest_leaves(encoder, model, top)
+    return [*tables, *_templates(encoder, top)]
+
+
+def _strongest(encoder: Encoder, model: LinearModel, top: int) -> Iterator[Table]:
+    tagset = model.tagset
+    for number, label in enumerate(tagset.labels):
+        tags = np.flatnonzero(tagset.label_of == number)
+        # Only differences between tags matter, so a weight is measured from that of `O`.
+        leads = model.weights[:, tags] - model.weights[:, :1]
+        largest = leads.max(axis=1)
+        order = np.argsort(-largest, kind="stable")[:top]
+        features = order[largest[order] > 0].tolist()
+        rows = [
+            (name, tagset.names[tags[leads[feature].argmax()]], float(largest[feature]))
+            for feature, name in zip(features, encoder.feature_names(features), strict=True)
+        ]
+        yield Table(f"Strongest features for {label}", ("Feature", "Tag", "Lead over O"), rows)
+
+
+def _transitions(model: LinearModel, top: int) -> Iterator[Table]:
+    """The legal steps with the highest weights, and those with the lowest."""
+    tagset = model.tagset
+    names = (*tagset.names, "<edge>")
+    for back, layer in enumerate(model.history, start=1):
+        weights = layer[:, : len(tagset)]
+        shown = (weights != 0) & (tagset.follows | (back > 1))
+        rows = [(names[a], names[b], float(weights[a, b])) for a, b in np.argwhere(shown).tolist()]
+        rows.sort(key=lambda row: -row[2])
+        del rows[top:-top]
+        title = "Transitions" if back == 1 else f"Transitions from {back} tags back"
+        yield Table(f"{title}, highest and lowest", ("From", "To", "Weight"), rows)
+
+
+def _stumps(encoder: Encoder, model: BoostedModel, top: int) -> Table:
+    stumps, rows = model.stumps(encoder), []
+    for number, stump in enumerate(stumps[:top], start=1):
+        shifts = {tag: vote - stump.absent[tag] for tag, vote in stump.present.items()}
+        tag = max(shifts, key=shifts.__getitem__)
+        rows.append((number, stump.test, tag, stump.present[tag], stump.absent[tag]))
+    headers = ("Round", "Test", "Favours", "Vote if it holds", "Vote if not")
+    return Table(f"Stumps in order: {len(rows):,} of {len(stumps):,}", headers, rows)
+
+
+def _largest_leaves(encoder: Encoder, model: TreeModel, top: int) -> Iterator[Table]:
+    tagset, leaves = model.tagset, np.flatnonzero(model.tests == LEAF)
+    tests, branches = model.tests.tolist(), model.branches.tolist()
+    # For each node, the last one on the way to it whose test held.
+    last_held = [-1] * len(tests)
+    for node in np.flatnonzero(model.tests != LEAF).tolist():
+        last_held[node + 1], last_held[branches[node]] = last_held[node], node
+
+    def conditions(node: int) -> str:
+        held = []
+        while (node := last_held[node]) >= 0:
+            held.append(tests[node])
+        return "; ".join(name_tests(held[::-1], encoder, tagset)) or "none"
+
+    winners, sizes = model.counts.argmax(axis=1), model.counts.max(axis=1)
+    for number, label in enumerate(tagset.labels):
+        own = np.flatnonzero(tagset.label_of[winners] == number)
+        rows = [
+            (
+                conditions(leaves[i]),
+                tagset.names[winners[i]],
+                int(sizes[i]),
+                int(model.counts[i].sum()),
+            )
+            for i in own[np.argsort(-sizes[own], kind="stable")[:top]]
+        ]
+        yield Table(f"Largest leaves for {label}", ("Tests that hold", "Tag", "Tokens", "Of"), rows)
+
+
+def _templates(encoder: Encoder, top: int) -> Iterator[Table]:
+    yield from ()
