@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from .errors import NerfrError
@@ -37,7 +38,15 @@ def cluster_client(address: str) -> Iterator["Client"]:
                 client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
             except TimeoutError:
                 raise NerfrError(f"No worker came. Start one: dask worker {address}") from None
+        _require_our_version(client)
         try:
             yield client
         except (KilledWorker, FutureCancelledError) as error:
             raise NerfrError(f"The cluster at {address} could not finish: {error}") from None
+
+
+def _require_our_version(client: "Client") -> None:
+    ours = version("spacy-nerfr")
+    for worker, theirs in client.run(version, "spacy-nerfr", on_error="return").items():
+        if theirs != ours:
+            raise NerfrError(f"The worker {worker} lacks spacy-nerfr {ours}. Install it there.")

@@ -28,7 +28,8 @@ def read_blocks(
             before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
             raise _not_text(name, number + before.count(b"\n"), encoding) from None
         if "\0" in text:
-            raise _not_text(name, number + text.count("\n", 0, text.index("\0")), encoding)
+            line = number + text.count("\n", 0, text.index("\0"))
+            raise _not_text(name, line, encoding, "found a NUL character, so ")
         lines = text.split("\n")
         lines[0] = unfinished + lines[0]
         if len(lines[0]) > MAX_LINE_LENGTH:
@@ -51,5 +52,5 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     return codecs.getincrementaldecoder(encoding)()
 
 
-def _not_text(name: str, line: int, encoding: str) -> NerfrError:
-    return NerfrError(f"{name}:{line}: this is not {encoding} text. {ENCODING_REMEDY}")
+def _not_text(name: str, line: int, encoding: str, sign: str = "") -> NerfrError:
+    return NerfrError(f"{name}:{line}: {sign}this is not {encoding} text. {ENCODING_REMEDY}")

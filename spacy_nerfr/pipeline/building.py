@@ -62,6 +62,10 @@ def build_pipeline(choices: Choices) -> Built:
         is_open = choices.tokenizer is None and "tokenizer" not in config["nlp"]
         _choose_language(config["nlp"], choices)
         name = _lay_out_components(config)
+        if config.get("initialize", {}).get("components", {}).get(name):
+            raise NerfrError(
+                f"[initialize.components.{name}] is for `spacy train`. Here, use --resume."
+            )
         _choose_settings(config["components"][name], choices)
         sourced = list(util.get_sourced_components(config))
         nlp = util.load_model_from_config(config, auto_fill=True)

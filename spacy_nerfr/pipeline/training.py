@@ -1,5 +1,6 @@
 """What `nerfr train` does: from labelled files to a saved pipeline and its score."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -13,7 +14,7 @@ from spacy.util import get_minor_version_range
 from ..corpus.counts import count, counted
 from ..corpus.passage import entities_of, sentences_of
 from ..corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
-from ..errors import NerfrError
+from ..errors import NerfrError, NerfrWarning
 from ..language.agreement import best_rules
 from ..language.tokenizer import make_tokenizer
 from ..output import check_model_folder, model_folder
@@ -43,7 +44,7 @@ def train_pipeline(
 ) -> Outcome:
     """Train on all of `train`, afresh or from the model `resume`, and save to `output`."""
     check_model_folder(output)
-    _check_files(train, dev, output)
+    _check_files([train, dev, choices.raw_text, choices.gazetteer], output)
     built = _reopen(resume, choices) if resume else build_pipeline(choices)
     own_strings = set(built.nlp.vocab.strings)
     docs = _read(train, built.nlp, reading)
@@ -62,8 +63,8 @@ def train_pipeline(
     return outcome
 
 
-def _check_files(train: Path, dev: Path | None, output: Path) -> None:
-    for path in filter(None, (train, dev)):
+def _check_files(inputs: Sequence[Path | None], output: Path) -> None:
+    for path in filter(None, inputs):
         if not path.exists():
             raise NerfrError(f"There is no file {path}.")
         if path.resolve().is_relative_to(output.resolve()):
@@ -111,13 +112,17 @@ def _try_on_a_slice(built: Built, docs: list[Doc], path: Path, resume: bool) -> 
     logger.info("There is no --dev, so a trial model is trained without %s.", sentences)
     before = built.recognizer.to_bytes()
     built.recognizer.fit(rest, resume=resume)
-    scores = evaluate(built.nlp, held)
+    with warnings.catch_warnings():
+        # A type that only the slice has is new to the trial model, but not to the saved one.
+        warnings.simplefilter("ignore", NerfrWarning)
+        scores = evaluate(built.nlp, held)
     built.recognizer.from_bytes(before)
     logger.info("Training again, on all the data.")
     return Outcome(
         scores,
         f"Scores of a trial model on {sentences} held out from {path}. "
-        "The saved model was then trained on all of it.",
+        "The saved model was then trained on all of it."
+        + (" They are optimistic if the resumed model had seen those sentences." if resume else ""),
     )
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import resource
 import subprocess
@@ -115,6 +116,9 @@ def test_a_cluster_needs_neither_our_files_nor_our_code(run, model, many, tmp_pa
     with LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
         monkeypatch.chdir(tmp_path)
         assert run(*command, "--scheduler", cluster.scheduler_address)[:2] == (0, expected)
+        # The workers are asked through this same function, and there it reports their process.
+        monkeypatch.setattr("spacy_nerfr.cluster_client.version", lambda _: str(os.getpid()))
+        assert "Install it there" in run(*command, "--scheduler", cluster.scheduler_address)[2]
 
 
 def test_without_dask_the_extra_is_named(run, model, many, monkeypatch):

@@ -90,7 +90,7 @@ def test_text_stays_text_in_html_and_on_the_terminal(run):
     Path("in.txt").write_text("Asha left <script>\x1b[2J\x9b {x}")
     page = run("tag", "odd", "in.txt", "--to", "html")[1]
     assert ("<script>" in page, "<i>" in page) == (False, False)
-    assert "&lt;script&gt;" in page
+    assert page.count("&lt;") == page.count("&lt;i&gt;") + 1
     assert "&lt;i&gt;" in page
     for kind in ("jsonl", "text"):
         assert run("tag", "odd", "in.txt", "--to", kind)[1].rstrip().isprintable()
@@ -143,6 +143,8 @@ def test_new_words_are_forgotten_and_the_results_stay_the_same(model, monkeypatc
         ("in.jsonl", b'{"text": "a"}\n{"text"', "", "in.jsonl:2: this is not JSON"),
         ("in.jsonl", b'{"text": 1}', "", "in.jsonl:1: each line must be an object"),
         ("in.jsonl", b"[" * 5000, "", "in.jsonl:1: this is not JSON"),
+        ("in.txt", "a".encode("utf-16-le"), "", "in.txt:1: found a NUL"),
+        ("in.txt", b"a", "--scheduler no-such-protocol://", "Cannot reach a Dask scheduler"),
         ("in.spacy", b"a", "", "not a DocBin"),
         ("in.conll", b"a\tO", "", "nerfr convert"),
         ("in.txt", b"a", "gone.txt", "no file gone.txt"),
