@@ -33,8 +33,17 @@ def padded(size: int) -> int:
 
 def aligned_zeros(*shape: int) -> Floats:
     """A float32 array that starts on a cache line, so that no vector straddles two."""
+    return _aligned(np.zeros, shape)
+
+
+def aligned_empty(*shape: int) -> Floats:
+    """The same, not cleared."""
+    return _aligned(np.empty, shape)
+
+
+def _aligned(allocate: Callable[..., Floats], shape: tuple[int, ...]) -> Floats:
     size = math.prod(shape)
-    spare = np.zeros(size + _CACHE_LINE // 4, dtype=np.float32)
+    spare = allocate(size + _CACHE_LINE // 4, dtype=np.float32)
     skip = -spare.ctypes.data % _CACHE_LINE // 4
     return spare[skip : skip + size].reshape(shape)
 

@@ -7,7 +7,7 @@ from ..features.attributes import WordAttribute
 from ..features.encoder import Encoder
 from ..features.text import Text
 from ..kernels import kernel
-from ..simd import LANES, add, aligned_zeros, load, prefetch, splat, store
+from ..simd import LANES, add, aligned_empty, load, prefetch, splat, store
 from .model import LinearModel, add_weights
 
 # Past this size a cache starts afresh, so that a stream takes constant memory.
@@ -33,7 +33,7 @@ class WordScores:
         self._row_shape = (len(self._offsets), model.tagset.width)
         row_bytes = 4 * max(len(self._offsets), 1) * model.tagset.width
         self._most_words = min(MOST_WORDS, MOST_BYTES // row_bytes)
-        self._rows = aligned_zeros(self._most_words, *self._row_shape)
+        self._rows = aligned_empty(self._most_words, *self._row_shape)
         self._start_afresh()
 
     def make_room(self) -> None:
@@ -59,7 +59,7 @@ class WordScores:
     def _fill(self) -> None:
         new = slice(self._filled, self.table.size)
         if new.stop > len(self._rows):
-            rows, self._rows = self._rows, aligned_zeros(new.stop, *self._row_shape)
+            rows, self._rows = self._rows, aligned_empty(new.stop, *self._row_shape)
             self._rows[: new.start] = rows[: new.start]
         values = np.empty((len(self._word_sources), new.stop - new.start), dtype=np.int32)
         for row, source in enumerate(self._word_sources):

@@ -24,6 +24,7 @@ def test_cached_scores_equal_summed_weights_across_resets_and_growth(
     trained, monkeypatch, most_words
 ):
     monkeypatch.setattr(word_scores, "MOST_WORDS", most_words)
+    monkeypatch.setattr(word_scores, "aligned_empty", lambda *size: np.full(size, np.nan, "f4"))
     (cache,) = assert_cache_equals_matrix(trained)._idle
     assert (cache.table.size < 100) == (most_words < 100)
 

@@ -62,8 +62,8 @@ def test_batches_and_threads_give_the_results_of_one_doc_at_a_time(trained):
 
 
 def test_glued_and_split_punctuation_give_the_same_entities(scored):
-    split = scored(Doc(scored.vocab, ['"', 'प्रेमचंद', ',', 'वाराणसी', ',', '(', 'दिल्ली', ')', 'गए', '।', '"']))
-    glued = scored(Doc(scored.vocab, ['"प्रेमचंद,', 'वाराणसी,', '(दिल्ली)', 'गए।"']))
+    split = scored(bare(labelled(scored.vocab, '" प्रेमचंद , वाराणसी , ( दिल्ली ) गए । "')))
+    glued = scored(Doc(scored.vocab, ['"प्रेमचंद,', "वाराणसी,", "(दिल्ली)", 'गए।"']))
     names = [[(span.text.strip('",()'), span.label_) for span in d.ents] for d in (split, glued)]
     assert names[0] == names[1] != []
 
