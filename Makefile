@@ -12,6 +12,9 @@ demo: .venv/installed
 	$(BIN)/python -m spacy project run all .
 	$(BIN)/nerfr tag training/sample/crf-efficiency assets/sample/hi/raw.txt --to text
 
+bench: .venv/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
 test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

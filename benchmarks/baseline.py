@@ -13,7 +13,8 @@ from spacy.tokens import Doc, Span
 from spacy.training.iob_utils import iob_to_biluo, tags_to_entities
 
 LBFGS = {"c1": 0.1, "c2": 0.1, "max_iterations": 100}
-PERCEPTRON = {"algorithm": "ap", "max_iterations": 10}
+# The online trainers cost about the same a pass, and the averaged perceptron needs no tuning.
+TRAINERS = {"lbfgs": LBFGS, "perceptron": {"algorithm": "ap", "max_iterations": 10}}
 
 
 class Sentence(NamedTuple):

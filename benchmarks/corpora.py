@@ -1,20 +1,26 @@
 """The benchmark's corpora, as Docs."""
 
 import os
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.catalog import find_corpus, load_splits
 from spacy_nerfr.corpus.fetching import fetch_corpus
 from spacy_nerfr.corpus.reading import read_docs
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.language.detokenize import natural_spaces
 
 ROOT = Path(__file__).resolve().parent.parent
 NAMES = ("hi", "bn", "jnlpba", "es", "nl")
 SAMPLE = "sample"  # ships with the project, and only shows that the benchmark runs
+SAMPLE_FOLDER = ROOT / "assets" / "sample" / "hi"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,24 @@ class Corpus:
     def docs(self) -> list[Doc]:
         return self.train + self.dev + self.test
 
+    @cached_property
+    def n_tokens(self) -> int:
+        return sum(map(len, self.docs))
+
+    def untagged_sentences(self) -> list[Doc]:
+        """All three splits, a sentence a Doc, with no boundaries. Each call wipes the same Docs."""
+        for doc in self._sentences:
+            doc.from_array([ENT_IOB, ENT_TYPE], np.zeros((len(doc), 2), dtype=np.uint64))
+        return self._sentences
+
+    @cached_property
+    def _sentences(self) -> list[Doc]:
+        spans, pos = (span for doc in self.docs for span in doc.sents), self.pos
+        return [
+            Doc(span.vocab, [t.text for t in span], tags=[t.tag_ for t in span] if pos else None)
+            for span in spans
+        ]
+
 
 def corpora_folder(name: str) -> Path:
     """`corpora` in $NERFR_SHARED or in ../shared, or else a folder that `name` is fetched into."""
@@ -44,12 +68,30 @@ def corpora_folder(name: str) -> Path:
     return folder
 
 
+def describe(name: str) -> tuple[Language, Corpus]:
+    """A blank pipeline for the corpus, and the corpus without its Docs."""
+    lang = "hi" if name == SAMPLE else find_corpus(name).lang
+    tokenizer = "biomedical" if name == "jnlpba" else "auto"
+    return blank_pipeline(lang, tokenizer), Corpus(name, lang, tokenizer, [], [], [])
+
+
 @cache
 def load(name: str) -> Corpus:
+    nlp, corpus = describe(name)
     if name == SAMPLE:
-        nlp, folder = blank_pipeline("hi"), ROOT / "assets" / "sample" / "hi"
-        splits = (read_docs(folder / f"{part}.conll", nlp) for part in ("train", "dev", "test"))
-        return Corpus(name, "hi", "auto", *splits)
-    lang, tokenizer = find_corpus(name).lang, "biomedical" if name == "jnlpba" else "auto"
-    nlp = blank_pipeline(lang, tokenizer)
-    return Corpus(name, lang, tokenizer, *load_splits(name, corpora_folder(name), nlp))
+        parts = ("train", "dev", "test")
+        train, dev, test = (read_docs(SAMPLE_FOLDER / f"{part}.conll", nlp) for part in parts)
+    else:
+        train, dev, test = load_splits(name, corpora_folder(name), nlp)
+    return replace(corpus, train=train, dev=dev, test=test)
+
+
+def raw_lines(docs: Iterable[Doc]) -> list[str]:
+    """A sentence a line, spaced as a person would type it."""
+    sentences = ([token.text for token in span] for doc in docs for span in doc.sents)
+    return [
+        "".join(
+            word + " " * space for word, space in zip(words, natural_spaces(words), strict=True)
+        )
+        for words in sentences
+    ]

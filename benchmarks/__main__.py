@@ -1,0 +1,69 @@
+"""Measure the product, and rewrite the tables of the chosen sections in the benchmark page."""
+
+import argparse
+import os
+import time
+import traceback
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+
+# Each section is a function that takes the run and gives Markdown.
+SECTIONS = {
+    "presets": "comparison:presets",
+    "raw": "quality:raw_text",
+    "calibration": "quality:calibration",
+    "stages": "stages:stages",
+    "latency": "latency:latency",
+    "scaling": "scaling:scaling",
+    "gazetteer": "gazetteer:gazetteer",
+    "perceptron": "comparison:perceptron",
+    "learners": "comparison:learners",
+    "published": "published:published",
+    "spacy": "spacy_ner:spacy_ner",
+}
+
+
+def main() -> None:
+    # The numerical libraries read these as they are imported.
+    for library in ("OMP", "OPENBLAS", "MKL", "BLIS"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    from .corpora import NAMES, ROOT, SAMPLE
+    from .page import rewrite
+    from .run import Run
+
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("--corpora", nargs="+", choices=[*NAMES, SAMPLE], default=NAMES)
+    parser.add_argument("--seeds", type=int, choices=range(1, 11), default=3, metavar="N")
+    parser.add_argument("--page", type=Path, default=ROOT / "docs" / "benchmarks.md")
+    parser.add_argument(
+        "--spacy-steps", type=int, metavar="N", help="also train spaCy's ner, for at most N steps"
+    )
+    options = parser.parse_args()
+    sections = options.sections or [s for s in SECTIONS if s != "spacy" or options.spacy_steps]
+    if unknown := set(sections) - SECTIONS.keys():
+        parser.error(f"unknown sections: {', '.join(sorted(unknown))}")
+    if ("spacy" in sections) != bool(options.spacy_steps):
+        parser.error("the section `spacy` and --spacy-steps go together")
+
+    page, failed = options.page.resolve(), []
+    os.chdir(ROOT)  # where child processes find this package
+    with TemporaryDirectory() as scratch:
+        run = Run(tuple(options.corpora), options.seeds, page, Path(scratch), options.spacy_steps)
+        for section in sections:
+            start = time.monotonic()
+            try:
+                content = resolve_name(f"{__package__}.{SECTIONS[section]}")(run)
+            except Exception:  # the later sections still need what the run has trained
+                traceback.print_exc()
+                failed.append(section)
+                continue
+            rewrite(page, section, content)
+            print(f"\n{content}\n\n{section}: {time.monotonic() - start:.0f} s\n", flush=True)
+    if failed:
+        raise SystemExit(f"Failed, and left as they were: {', '.join(failed)}.")
+
+
+if __name__ == "__main__":
+    main()

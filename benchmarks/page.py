@@ -1,0 +1,36 @@
+"""Markdown tables, and their marked places in the page."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from spacy_nerfr.output import text_file
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "") -> str:
+    rule = ["---"] + ["---:"] * (len(headers) - 1)
+    lines = (f"| {' | '.join(row)} |" for row in [headers, rule, *rows])
+    return f"{caption}\n\n".lstrip() + "\n".join(lines)
+
+
+def rewrite(page: Path, section: str, content: str) -> None:
+    """Replace what stands between the section's marks. A page that lacks them gains them."""
+    start, end = f"<!-- {section} -->", f"<!-- /{section} -->"
+    text = page.read_text("utf-8") if page.exists() else ""
+    if start not in text:
+        text += f"\n{start}\n{end}\n"
+    before, _, rest = text.partition(start)
+    if end not in rest:
+        raise ValueError(f"{page} has {start} but no {end} after it.")
+    block = f"{start}\n{content}\n\n<sub>{_machine()}</sub>\n{end}"
+    with text_file(page) as stream:
+        stream.write(before + block + rest.partition(end)[2])
+
+
+def _machine() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
+    processor = named[1] if named else platform.machine()
+    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}."

@@ -1,0 +1,28 @@
+"""The section that sets our learners against the papers' figures on the papers' own corpora."""
+
+from pathlib import Path
+
+from .page import table
+from .run import Run
+from .systems import BOOST, System
+
+_REDUCED = Path(__file__).with_name("reduced.cfg")
+_BOOSTER = {"es": "76.61", "nl": "75.36"}
+_STUDY = {"maxent": {"jnlpba": "67.24"}, "crf": {"jnlpba": "71.56"}}
+
+
+def published(run: Run) -> str:
+    entries = []
+    for corpus in run.corpora(*_BOOSTER):
+        rounds = BOOST.build(corpus).recognizer.recipe.completed().learner.rounds
+        entries.append((f"boost, {rounds:,} rounds", BOOST, corpus, _BOOSTER))
+    for learner, figures in _STUDY.items():
+        system = System(f"{learner} with reduction", learner=learner, config=_REDUCED)
+        entries += [(system.name, system, corpus, figures) for corpus in run.corpora(*figures)]
+    rows = []
+    for name, system, corpus, figures in entries:
+        result = run.result(system, corpus)
+        share = result.train_seconds / run.crfsuite(corpus).train_seconds
+        theirs = figures.get(corpus.name, "")
+        rows.append([name, corpus.name, f"{result.f1s[0]:.2f}", theirs, f"{share:.2f}"])
+    return table(["System", "Corpus", "Test F1", "Published", "Training time / baseline's"], rows)

@@ -1,0 +1,87 @@
+"""The section on where the time of tagging goes, and on the floors under it."""
+
+import time
+from collections import Counter
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH
+
+from spacy_nerfr.decoding.constraints import free_rules
+from spacy_nerfr.decoding.tagger import Analysis, Tagger
+from spacy_nerfr.decoding.word_scores import WordScores
+from spacy_nerfr.features.text import Text
+from spacy_nerfr.pipeline.batched import batches
+from spacy_nerfr.pipeline.writing import write_entities
+
+from .corpora import Corpus, raw_lines
+from .page import table
+from .run import Run
+from .systems import EFFICIENCY
+from .timing import seconds_to_drain, settle
+
+
+def stages(run: Run) -> str:
+    columns = [_tokenized(run, corpus) | _raw(run, corpus) for corpus in run.corpora()]
+    names = dict.fromkeys(name for column in columns for name in column)
+    return table(
+        ["Stage", *run.names],
+        [
+            [name, *(f"{1e9 * c[name]:,.0f}" if name in c else "" for c in columns)]
+            for name in names
+        ],
+        f"Nanoseconds a token, for `{EFFICIENCY.name}`:",
+    )
+
+
+def _tokenized(run: Run, corpus: Corpus) -> dict[str, float]:
+    tagger = run.loaded(EFFICIENCY, corpus).recognizer.tagger
+    cache = WordScores(tagger.encoder, tagger.model)
+    first, again = _one_pass(tagger, cache, corpus), _one_pass(tagger, cache, corpus)
+    docs = corpus.untagged_sentences()
+    blanks = [np.zeros((len(doc), 2), dtype=np.uint64) for doc in docs]
+    writes = (doc.from_array([ENT_IOB, ENT_TYPE], blanks[i]) for i, doc in enumerate(docs))
+    seconds = {
+        "Reading Docs, with the attributes of new words": first["read"],
+        "… in a second pass": again["read"],
+        "… floor: `Doc.to_array`": seconds_to_drain(doc.to_array(ORTH) for doc in docs),
+        "Scoring": first["score"],
+        "… in a second pass ": again["score"],
+        "Viterbi": first["search"],
+        "Writing entities": first["write"],
+        "… floor: `Doc.from_array`": seconds_to_drain(writes),
+        "**The component**": run.result(EFFICIENCY, corpus).tag_seconds,
+    }
+    return {name: value / corpus.n_tokens for name, value in seconds.items()}
+
+
+def _one_pass(tagger: Tagger, cache: WordScores, corpus: Corpus) -> Counter[str]:
+    """The steps of `Tagger.analyse` and `Recognizer.annotate`, each on the clock."""
+    model, seconds, docs = tagger.model, Counter[str](), corpus.untagged_sentences()
+    settle()
+    for batch in batches(docs):
+        clock = [time.process_time()]
+        cache.make_room()
+        text = Text(batch, cache.table, tagger.encoder.reach)
+        clock.append(time.process_time())
+        evidence = cache.evidence(text)
+        clock.append(time.process_time())
+        rules = free_rules(text)
+        tags = model.best(evidence, rules, text.starts)
+        clock.append(time.process_time())
+        analysis = Analysis(model, text, evidence, rules, tags, model.tagset.spans(tags))
+        write_entities(analysis, analysis.by_token(analysis.spans), keep_entities=True)
+        clock.append(time.process_time())
+        seconds.update(dict(zip(("read", "score", "search", "write"), np.diff(clock), strict=True)))
+    return seconds
+
+
+def _raw(run: Run, corpus: Corpus) -> dict[str, float]:
+    """On the test split, each with a tokenizer whose cache is empty."""
+    if corpus.pos:
+        return {}
+    lines, n_tokens = raw_lines(corpus.test), sum(map(len, corpus.test))
+    streams = {
+        "Raw text: the tokenizer alone": map(run.loaded(EFFICIENCY, corpus).nlp.tokenizer, lines),
+        "Raw text: `nlp.pipe`, end to end": run.loaded(EFFICIENCY, corpus).nlp.pipe(lines),
+    }
+    return {name: seconds_to_drain(stream) / n_tokens for name, stream in streams.items()}

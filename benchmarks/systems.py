@@ -1,0 +1,42 @@
+"""Our presets and learners, built as `nerfr train` builds them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from spacy_nerfr.pipeline.building import Built, Choices, build_pipeline
+
+from .corpora import Corpus
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    optimize: str | None = None
+    learner: str | None = None
+    config: Path | None = None
+    gazetteer: Path | None = None
+
+    def build(self, corpus: Corpus, seed: int = 0) -> Built:
+        """Only presets take a seed."""
+        choices = Choices(
+            lang=corpus.lang,
+            tokenizer=corpus.tokenizer,
+            learner=self.learner,
+            optimize=self.optimize,
+            pos=corpus.pos or None,
+            gazetteer=self.gazetteer,
+            seed=seed if self.optimize else None,
+            config=self.config,
+        )
+        return build_pipeline(choices)
+
+
+PRESETS = [System(name, optimize=name) for name in ("efficiency", "accuracy", "size")]
+EFFICIENCY = PRESETS[0]
+BOOST = System("boost", learner="boost")
+LEARNERS = [
+    System("crfsuite", learner="crfsuite"),
+    System("maxent", learner="maxent"),
+    BOOST,
+    System("tree", learner="tree"),
+]

@@ -1,0 +1,54 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(autouse=True)
+def importable(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+
+
+def test_a_run_on_the_sample_rewrites_only_its_own_sections(tmp_path):
+    page, before = tmp_path / "page.md", (ROOT / "docs" / "benchmarks.md").read_text("utf-8")
+    page.write_text(before, "utf-8")
+    sections = ["presets", "raw", "calibration", "stages", "gazetteer", "perceptron", "published"]
+    options = ["--corpora", "sample", "--seeds", "2", "--page", page]
+    subprocess.run([sys.executable, "-m", "benchmarks", *sections, *options], cwd=ROOT, check=True)
+    after = page.read_text("utf-8")
+    marked = re.compile(rf"<!-- ({'|'.join(sections)}) -->(.*?)<!-- /\1 -->", re.DOTALL)
+    assert marked.sub("", after) == marked.sub("", before)
+    tables = dict(marked.findall(after))
+    assert all("sample" in tables[section] for section in sections)
+    assert re.search(r"\| efficiency \| \d\d\.\d\d ± ", tables["presets"])
+    plot = page.with_suffix(".svg").read_text("utf-8")
+    assert "accuracy" in plot and "perceptron" in plot
+
+
+def test_a_childs_peak_memory_is_its_own():
+    from benchmarks.processes import run_python
+
+    small, large = (run_python("-c", f"print(len(b'x' * {size}))") for size in (1, 10**8))
+    assert large.output == "100000000\n" and small.peak_mb < 60 < 100 < large.peak_mb
+
+
+def test_calibration_error_by_hand():
+    from benchmarks.quality import calibration_error
+
+    scores, right = np.array([0.9, 1.0, 0.2, 0.2]), np.array([True, False, True, False])
+    assert calibration_error(scores, right) == pytest.approx((0.95 - 0.5 + 0.5 - 0.2) / 2)
+
+
+@pytest.mark.corpus
+def test_the_baseline_has_the_features_of_the_reference(shared, monkeypatch):
+    from benchmarks import baseline
+
+    monkeypatch.syspath_prepend(shared / "reference")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    sentence = baseline.Sentence(["La", "ONU", "en", "1999", "y", "Lima"], list("DNPZCN"), [])
+    assert baseline.feature_dicts(sentence) == __import__("baseline").features(sentence)
