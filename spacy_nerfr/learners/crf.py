@@ -1,18 +1,32 @@
 """Our CRF trainer: AdaGrad on shuffled sentences, with feature dropout and a margin."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..decoding.chain import ChainModel
-from ..decoding.constraints import ONLY, PEELED, rule_masks
+from ..decoding.constraints import FREE, ONLY, PEELED, rule_masks
 from ..decoding.tagset import TagSet
+from ..errors import NerfrError
 from ..features.gold import UNKNOWN
 from ..progress import logger
-from ..simd import aligned_zeros
-from .crf_kernels import N_LAYERS, train_epoch
+from ..simd import aligned_zeros, padded
+from .crf_kernels import Parameters, Sentences, Steps, finish_weights, train_epoch
+from .crf_sums import N_LAYERS
 from .training_set import TrainingSet
+
+# Found on the dev splits, where F1 hardly moves for half or twice these values.
+_DAMPING = 0.01
+_NEGLIGIBLE = 0.02
+_LABEL_RATE = 1.5  # of a label's shared column, relative to a tag's own
+_LAST_RATE = 0.5  # the rate falls towards this share of the first
+_FEWEST_SLOTS = 5  # caps the rate of a model with very few templates
+# The squared gradient that a saved model's weights start with, so that they move slowly.
+_ANCHOR = 1.0
+# A loss this small for each token leaves nothing to learn.
+_FITTED = 1e-3
 
 
 @dataclass(frozen=True)
@@ -22,43 +36,73 @@ class CRF:
     epochs: int
     rate: float
     dropout: float
+    cost: float
     margin: float
+    rounding: float
     seed: int
-    damping: float = 0.01
-    negligible: float = 0.01
-    cost: float = 0.0
-    average: int = 1
 
     def __call__(self, data: TrainingSet) -> ChainModel:
         tagset = data.tagset
-        weights, squares = (aligned_zeros(data.n_features, tagset.width) for _ in range(2))
-        history, history_squares = (
-            aligned_zeros(1, len(tagset) + 1, tagset.width) for _ in range(2)
-        )
-        costs, open_rules, gold_rules = margin_rules(data, self.margin, self.cost)
-        legal = legal_steps(tagset)
-        work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), tagset.width)
+        learned, transitions = self._train(data)
+        weights = aligned_zeros(data.n_features, tagset.width)
+        finish_weights(learned, len(tagset), len(tagset.labels), float(self.rounding), weights)
+        history = aligned_zeros(1, len(tagset) + 1, tagset.width)
+        history[0, :-1] = transitions
+        # Beating the wrong tags' head start makes scores too large to read as probabilities.
+        return ChainModel(tagset, weights, history, temperature=1 + self.cost / 4)
+
+    def _train(self, data: TrainingSet) -> tuple[Floats, Floats]:
+        n_tags, n_labels = len(data.tagset), len(data.tagset.labels)
+        sentences = with_margins(data, self.cost, self.margin)
+        learned, legal = starting_point(data), legal_steps(data.tagset)
+        shares = np.zeros(learned.weights.shape[1], dtype=np.float32)
+        shares[:n_tags] = 1
+        shares[0] += _LABEL_RATE  # `O` is its own label
+        shares[n_tags : n_tags + n_labels] = _LABEL_RATE
+        first_rate = self.rate / max(_busy_slots(data), _FEWEST_SLOTS)
+        work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), data.tagset.width)
         losses = np.zeros(data.n_sentences)
         random = np.random.default_rng(self.seed)
-        mean = None
+        reason = f"that is the limit of {self.epochs}"
         for epoch in range(1, self.epochs + 1):
-            train_epoch(
-                data.features, data.tags, data.starts, random.permutation(data.n_sentences),
-                open_rules, gold_rules, costs, legal,
-                weights, squares, history[0], history_squares[0], work,
-                self.rate, self.damping, self.dropout, self.negligible,
-                random.integers(1 << 63, dtype=np.uint64), losses,
-            )  # fmt: skip
-            logger.info("Epoch %d of %d: loss %.1f", epoch, self.epochs, losses.sum())
-            if epoch > self.epochs - self.average:
-                mean = (
-                    (weights.copy(), history.copy())
-                    if mean is None
-                    else (np.add(mean[0], weights, out=mean[0]), mean[1] + history)
-                )
-        weights[:] = mean[0] / self.average
-        history[:] = mean[1] / self.average
-        return ChainModel(tagset, weights, history)
+            rate = first_rate * (1 - (1 - _LAST_RATE) * (epoch - 1) / self.epochs)
+            step = Steps(
+                shares * np.float32(rate), rate, _DAMPING, float(self.dropout), _NEGLIGIBLE
+            )
+            order = random.permutation(data.n_sentences)
+            seed = random.integers(1 << 63, dtype=np.uint64)
+            train_epoch(sentences, order, learned, step, legal, n_labels, seed, work, losses)
+            loss = losses.sum() / len(data.tags)
+            if not math.isfinite(loss):
+                raise NerfrError(f"The CRF's training diverged in epoch {epoch}. Lower its rate.")
+            logger.info("Epoch %d of %d: loss %.4f a token", epoch, self.epochs, loss)
+            if loss < _FITTED:
+                reason = "the training data is fitted"
+                break
+        logger.info("Stopped after epoch %d: %s.", epoch, reason)
+        return learned.weights, learned.transitions
+
+
+def _busy_slots(data: TrainingSet) -> float:
+    """How many features a token has on average. Its score moves by that many weights' steps."""
+    sample = data.features[:: len(data.features) // 5000 + 1]
+    return int(np.count_nonzero(sample)) / len(sample)
+
+
+def starting_point(data: TrainingSet) -> Parameters:
+    tagset, initial = data.tagset, data.initial
+    rows = (data.n_features, padded(len(tagset) + len(tagset.labels)))
+    steps = (len(tagset), tagset.width)
+    learned = Parameters(*(aligned_zeros(*shape) for shape in (rows, rows, steps, steps)))
+    if initial is None:
+        return learned
+    if not isinstance(initial, ChainModel):
+        raise NerfrError("The CRF can go on only from a CRF. Use the model's own learner.")
+    learned.weights[:, : tagset.width] = initial.weights
+    learned.transitions[:] = initial.history[0, :-1]
+    learned.squares[learned.weights != 0] = _ANCHOR
+    learned.transition_squares[learned.transitions != 0] = _ANCHOR
+    return learned
 
 
 def legal_steps(tagset: TagSet) -> Floats:
@@ -67,14 +111,16 @@ def legal_steps(tagset: TagSet) -> Floats:
     return legal
 
 
-def margin_rules(data: TrainingSet, margin: float, cost: float) -> tuple[Floats, Ints, Ints]:
-    masks = rule_masks(data.tagset)
-    n = len(data.tagset)
-    wrong = np.zeros((n, masks.shape[1]), np.float32)
-    wrong[:, :n] = cost * (1 - np.eye(n))
-    wrong[1:, 0] += margin
-    costs = np.vstack([masks, masks[0] + wrong, masks[PEELED] + wrong])
+def with_margins(data: TrainingSet, cost: float, margin: float) -> Sentences:
+    """Softmax-margin: in training, each wrong tag is given a head start over the right one."""
+    n_tags, masks = len(data.tagset), rule_masks(data.tagset)
+    head_start = np.zeros((n_tags, data.tagset.width), dtype=np.float32)  # by right tag
+    head_start[:, :n_tags] = cost * (1 - np.eye(n_tags))
+    head_start[1:, 0] += margin
+    costs = np.vstack([masks, masks[FREE] + head_start, masks[PEELED] + head_start])
     known = data.tags != UNKNOWN
-    open_rules = np.where(known, len(masks) + data.rules * n + data.tags, data.rules)
-    gold_rules = np.where(known, ONLY + data.tags, data.rules)
-    return costs, open_rules.astype(np.int32), gold_rules.astype(np.int32)
+    with_head_start = len(masks) + n_tags * (data.rules == PEELED) + data.tags
+    open_rules = np.where(known, with_head_start, data.rules).astype(np.int32)
+    gold_rules = np.where(known, ONLY + data.tags, data.rules).astype(np.int32)
+    features = np.ascontiguousarray(data.features)
+    return Sentences(features, data.tags, data.starts, open_rules, gold_rules, costs)

@@ -1,6 +1,11 @@
-"""One pass of stochastic training for the CRF, in float32 vectors."""
+"""One pass of AdaGrad over the CRF's training sentences.
 
-import math
+In training, a row of weights has a column for each tag, and after those one for each label, which
+counts towards all of that label's tags. What is learned of a name alone then helps at the start
+or end of a longer one.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +15,7 @@ from ..simd import (
     LANES,
     add,
     divide,
-    exp,
     lane_max,
-    lane_sum,
     load,
     maximum,
     multiply,
@@ -23,230 +26,217 @@ from ..simd import (
     subtract,
     zero_below,
 )
-
-# Floors that keep every product a normal float: denormal ones are very slow on some processors.
-_LOWEST_SCORE = -30.0
-_TINY = 1e-15
-
-# The layers of the work space, each (longest sentence, width).
-SCORES, POTENTIALS, FORWARD, BACKWARD, GRADIENT, N_LAYERS = range(6)
+from .crf_sums import GRADIENT, SCORES, add_expectations, exponentiate, sum_forward
 
 
-@kernel
-def sum_forward(
-    work: Floats, length: int, first: int, rules: Ints, costs: Floats, steps: Floats
-) -> float:
-    """Fills POTENTIALS and FORWARD from SCORES, and returns the log of the sum over all paths.
+class Sentences(NamedTuple):
+    """As in `TrainingSet`. The two kinds of rule are (positions,) rows of costs: (rules, width).
 
-    costs: (rules, width), added to the scores. steps: as `Chain.steps`, exponentiated.
+    The loss is log Z under `open_rules`, less log Z under `gold_rules`. For a fully labelled
+    sentence the latter is just the score of `tags`.
     """
-    n_tags, width = len(steps) - 2, work.shape[2]
-    layer = work.shape[1] * width
-    log_sum, product = 0.0, 1.0
-    for i in range(length):
-        row, cost = i * width, rules[first + i] * width
-        top = splat(-np.inf)
-        for lane in range(0, width, LANES):
-            top = maximum(top, add(load(work, row + lane), load(costs, cost + lane)))
-        highest = lane_max(top)
-        total = splat(0)
-        for lane in range(0, width, LANES):
-            score = subtract(add(load(work, row + lane), load(costs, cost + lane)), splat(highest))
-            potential = exp(maximum(score, splat(_LOWEST_SCORE)))
-            if i == length - 1:
-                potential = multiply(potential, load(steps, (n_tags + 1) * width + lane))
-            store(work, POTENTIALS * layer + row + lane, potential)
-            if i == 0:
-                arriving = load(steps, n_tags * width + lane)
-            else:
-                # Two sums, so that each addition need not wait for the last.
-                arriving = multiply(splat(work[FORWARD, i - 1, 0]), load(steps, lane))
-                other = splat(0)
-                for before in range(1, n_tags, 2):  # the number of tags is odd
-                    at = before * width + lane
-                    one, two = work[FORWARD, i - 1, before], work[FORWARD, i - 1, before + 1]
-                    other = add(other, multiply(splat(one), load(steps, at)))
-                    arriving = add(arriving, multiply(splat(two), load(steps, at + width)))
-                arriving = add(arriving, other)
-            arriving = multiply(arriving, potential)
-            store(work, FORWARD * layer + row + lane, arriving)
-            total = add(total, arriving)
-        scale = lane_sum(total)
-        inverse = splat(np.float32(1) / scale)
-        for lane in range(0, width, LANES):
-            at = FORWARD * layer + row + lane
-            store(work, at, maximum(multiply(load(work, at), inverse), splat(_TINY)))
-            at = POTENTIALS * layer + row + lane
-            store(work, at, multiply(load(work, at), inverse))
-        log_sum += highest
-        product *= scale
-        if not 1e-200 < product < 1e200:
-            log_sum, product = log_sum + math.log(product), 1.0
-    return log_sum + math.log(product)
+
+    features: Ints
+    tags: Ints
+    starts: Ints
+    open_rules: Ints
+    gold_rules: Ints
+    costs: Floats
 
 
-@kernel
-def add_expectations(
-    work: Floats, length: int, sign: float, reverse_steps: Floats, pairs: Floats
-) -> None:
-    """After `sum_forward`: adds each tag's probability, times `sign`, to GRADIENT.
+class Parameters(NamedTuple):
+    """What is learned, each with the sum of its squared gradients."""
 
-    Adds to pairs: (tags, width) what, times the step between two tags, is their expected count.
-    reverse_steps: (tags, width), the transposed steps.
-    """
-    n_tags, width = len(reverse_steps), work.shape[2]
-    layer = work.shape[1] * width
-    for i in range(length - 1, -1, -1):
-        row = i * width
-        for lane in range(0, width, LANES):
-            leaving = splat(1)
-            if i < length - 1:
-                leaving = multiply(splat(work[BACKWARD, i + 1, 0]), load(reverse_steps, lane))
-                other = splat(0)
-                for after in range(1, n_tags, 2):
-                    at = after * width + lane
-                    one, two = work[BACKWARD, i + 1, after], work[BACKWARD, i + 1, after + 1]
-                    other = add(other, multiply(splat(one), load(reverse_steps, at)))
-                    leaving = add(leaving, multiply(splat(two), load(reverse_steps, at + width)))
-                leaving = add(leaving, other)
-            marginal = multiply(leaving, load(work, FORWARD * layer + row + lane))
-            at = GRADIENT * layer + row + lane
-            store(work, at, add(load(work, at), multiply(marginal, splat(sign))))
-            # BACKWARD holds the sum from here on, this position's potential included.
-            onward = multiply(leaving, load(work, POTENTIALS * layer + row + lane))
-            onward = maximum(onward, splat(_TINY))
-            onward = subtract(splat(0), maximum(subtract(splat(0), onward), splat(-1 / _TINY)))
-            store(work, BACKWARD * layer + row + lane, onward)
-    for before in range(n_tags):
-        for lane in range(0, width, LANES):
-            total = splat(0)
-            for i in range(1, length):
-                onward = load(work, BACKWARD * layer + i * width + lane)
-                total = add(total, multiply(splat(work[FORWARD, i - 1, before]), onward))
-            at = before * width + lane
-            store(pairs, at, add(load(pairs, at), multiply(total, splat(sign))))
+    weights: Floats  # (features, columns)
+    squares: Floats
+    transitions: Floats  # (tags, width)
+    transition_squares: Floats
 
 
-@kernel
-def exponentiate(transitions: Floats, legal: Floats, steps: Floats, reverse_steps: Floats) -> None:
-    """Bring `steps` and `reverse_steps` up to date. legal: (tags + 2, width), 1 or 0."""
-    n_tags, width = reverse_steps.shape
-    for at in range(0, n_tags * width, LANES):
-        step = exp(maximum(load(transitions, at), splat(_LOWEST_SCORE / 2)))
-        store(steps, at, multiply(step, load(legal, at)))
-    for before in range(n_tags):
-        for after in range(n_tags):
-            reverse_steps[after, before] = steps[before, after]
+class Steps(NamedTuple):
+    """A weight moves by rate * gradient / sqrt(squares + damping)."""
+
+    rates: Floats  # (columns,)
+    transition_rate: float
+    damping: float
+    dropout: float
+    negligible: float  # a gradient smaller than this is not applied
 
 
 @kernel
 def train_epoch(
-    features: Ints,
-    tags: Ints,
-    starts: Ints,
+    data: Sentences,
     order: Ints,
-    open_rules: Ints,
-    gold_rules: Ints,
-    costs: Floats,
+    learned: Parameters,
+    step: Steps,
     legal: Floats,
-    weights: Floats,
-    squares: Floats,
-    transitions: Floats,
-    transition_squares: Floats,
-    work: Floats,
-    rate: float,
-    damping: float,
-    dropout: float,
-    negligible: float,
+    n_labels: int,
     seed: np.uint64,
+    work: Floats,
     losses: Floats,
 ) -> None:
-    """An AdaGrad step for each sentence in `order`, whose loss goes into losses: (sentences,).
+    """Take a step for each sentence in `order`, and put its loss into losses: (sentences,).
 
-    The loss is log Z under `open_rules`, less log Z under `gold_rules`; for a fully labelled
-    sentence the latter is the score of `tags`. `squares` sums each weight's squared gradients.
+    legal: (tags + 2, width), laid out as `Chain.steps`, with 1 for a legal step and else 0.
     """
-    n_slots, width = features.shape[1], weights.shape[1]
-    n_tags, layer = len(legal) - 2, work.shape[1] * width
+    features, tags, starts, open_rules, gold_rules, costs = data
+    weights, squares, transitions, transition_squares = learned
+    n_tags, width = transitions.shape
     steps = legal.copy()
     reverse_steps = np.zeros((n_tags, width), dtype=np.float32)
     pairs = np.zeros((n_tags, width), dtype=np.float32)
     counts = np.zeros((n_tags, width), dtype=np.float32)
-    active = np.zeros((work.shape[1], n_slots), dtype=np.int32)
+    rows = np.zeros((work.shape[1], weights.shape[1]), dtype=np.float32)
+    active = np.zeros((work.shape[1], features.shape[1]), dtype=np.int32)
     exponentiate(transitions, legal, steps, reverse_steps)
-    threshold = np.uint32(dropout * 2.0**32)
-    boost, step_size, floor = splat(1 / (1 - dropout)), splat(rate), splat(damping)
     unapplied = 0
 
     for turn in range(len(order)):
-        sentence = order[turn]
-        first, length = (
-            np.int64(starts[sentence]),
-            np.int64(starts[sentence + 1] - starts[sentence]),
-        )
-        partial = False
-        for i in range(length):
-            partial |= tags[first + i] < 0
-            seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            draw = np.uint32(seed >> np.uint64(32))
-            for slot in range(n_slots):
-                chance = np.uint32((draw ^ np.uint32(slot * 0x9E3779B9)) * np.uint32(0x85EBCA6B))
-                chance = np.uint32((chance ^ (chance >> np.uint32(15))) * np.uint32(0xC2B2AE35))
-                active[i, slot] = features[np.uint64(first + i), slot] * (chance >= threshold)
-        for i in range(length):
-            for lane in range(0, width, LANES):
-                total = splat(0)
-                for slot in range(n_slots):
-                    if i + 2 < length:
-                        prefetch(weights, active[i + 2, slot] * width + lane)
-                    total = add(total, load(weights, active[i, slot] * width + lane))
-                store(work, i * width + lane, multiply(total, boost))
-                store(work, GRADIENT * layer + i * width + lane, splat(0))
+        first = np.int64(starts[order[turn]])
+        length = starts[order[turn] + 1] - first
+        _drop_out(features, first, length, step.dropout, seed + np.uint64(first), active)
+        _score(active, length, weights, 1 / (1 - step.dropout), n_tags, n_labels, rows, work)
 
-        loss = 0.0
+        loss, partial = 0.0, False
+        for i in range(first, first + length):
+            partial |= tags[i] < 0
         if partial:
             loss -= sum_forward(work, length, first, gold_rules, costs, steps)
             add_expectations(work, length, -1.0, reverse_steps, pairs)
-        else:
-            for i in range(length):
-                loss -= work[SCORES, i, tags[first + i]]
-                if i:
-                    loss -= transitions[tags[first + i - 1], tags[first + i]]
-        loss += sum_forward(work, length, first, open_rules, costs, steps)
-        losses[sentence] = loss
-        if partial or loss > negligible:
-            add_expectations(work, length, 1.0, reverse_steps, pairs)
-            for i in range(0 if partial else length):
-                work[GRADIENT, i, tags[first + i]] -= 1
-                if i:
-                    counts[tags[first + i - 1], tags[first + i]] += 1
-            unapplied += length
-            for i in range(length):
-                for lane in range(0, width, LANES):
-                    gradient = load(work, GRADIENT * layer + i * width + lane)
-                    gradient = zero_below(gradient, splat(negligible))
-                    square = multiply(gradient, gradient)
-                    if lane_max(square) == 0:
-                        continue
-                    gradient = multiply(gradient, step_size)
-                    for slot in range(n_slots):
-                        at = active[i, slot] * width + lane
-                        summed = add(load(squares, at), square)
-                        store(squares, at, summed)
-                        change = divide(gradient, sqrt(add(summed, floor)))
-                        store(weights, at, subtract(load(weights, at), change))
-                    # Undoing the step for absent features is cheaper than testing for them.
-                    store(weights, lane, splat(0))
+        for i in range(0 if partial else length):
+            tag = tags[first + i]
+            loss -= work[SCORES, i, tag]
+            work[GRADIENT, i, tag] -= 1
+            if i:
+                loss -= transitions[tags[first + i - 1], tag]
+                counts[tags[first + i - 1], tag] += 1
+        losses[order[turn]] = loss + sum_forward(work, length, first, open_rules, costs, steps)
+        add_expectations(work, length, 1.0, reverse_steps, pairs)
+        _move_weights(active, length, work, n_tags, n_labels, rows, step, weights, squares)
 
-        # The transitions move in steps of several sentences: each costs tags squared.
+        # The transitions move once in a few sentences, since each move costs tags squared.
+        unapplied += length
         if unapplied >= 4 * n_tags or turn == len(order) - 1:
             unapplied = 0
             for at in range(0, n_tags * width, LANES):
                 gradient = subtract(multiply(load(pairs, at), load(steps, at)), load(counts, at))
                 summed = add(load(transition_squares, at), multiply(gradient, gradient))
-                change = divide(multiply(gradient, step_size), sqrt(add(summed, floor)))
+                change = multiply(gradient, splat(step.transition_rate))
+                change = divide(change, sqrt(add(summed, splat(step.damping))))
                 store(transition_squares, at, summed)
                 store(transitions, at, subtract(load(transitions, at), change))
                 store(pairs, at, splat(0))
                 store(counts, at, splat(0))
             exponentiate(transitions, legal, steps, reverse_steps)
+
+
+@kernel
+def _drop_out(
+    features: Ints, first: int, length: int, dropout: float, seed: np.uint64, active: Ints
+) -> None:
+    """Copy a sentence's features to `active`, each turned into 0 with probability `dropout`."""
+    threshold = np.uint32(dropout * 2.0**32)
+    base = np.uint32((seed * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32))
+    source, target = features[first : first + length].reshape(-1), active.reshape(-1)
+    for k in range(len(source)):
+        # A hash of the counter, not a generator, so that the loop vectorises.
+        chance = np.uint32((base + np.uint32(k)) * np.uint32(0x85EBCA6B))
+        chance = np.uint32((chance ^ (chance >> np.uint32(15))) * np.uint32(0xC2B2AE35))
+        target[k] = source[k] if chance >= threshold else np.int32(0)
+
+
+@kernel
+def _score(
+    active: Ints,
+    length: int,
+    weights: Floats,
+    boost: float,
+    n_tags: int,
+    n_labels: int,
+    rows: Floats,
+    work: Floats,
+) -> None:
+    """Fill SCORES, and clear GRADIENT."""
+    n_slots, columns, width = active.shape[1], weights.shape[1], work.shape[2]
+    for i in range(length):
+        ahead = min(i + 3, length - 1)
+        for lane in range(0, columns, LANES):
+            total, other = splat(0), splat(0)
+            for slot in range(n_slots):
+                prefetch(weights, active[ahead, slot] * columns + lane)
+                total, other = other, add(total, load(weights, active[i, slot] * columns + lane))
+            store(rows, i * columns + lane, multiply(add(total, other), splat(boost)))
+    for i in range(length):
+        work[SCORES, i, 0] = rows[i, 0]
+        label = 0
+        for tag in range(1, n_tags):
+            work[SCORES, i, tag] = rows[i, tag] + rows[i, np.uint64(n_tags + label)]
+            label = label + 1 if label + 1 < n_labels else 0
+        for lane in range(0, width, LANES):
+            store(work, (GRADIENT * work.shape[1] + i) * width + lane, splat(0))
+
+
+@kernel
+def _move_weights(
+    active: Ints,
+    length: int,
+    work: Floats,
+    n_tags: int,
+    n_labels: int,
+    rows: Floats,
+    step: Steps,
+    weights: Floats,
+    squares: Floats,
+) -> None:
+    """Apply GRADIENT. Most tokens are right already, and cost nothing here."""
+    n_slots, columns, width = active.shape[1], weights.shape[1], work.shape[2]
+    for i in range(length):
+        largest = splat(0)
+        for lane in range(0, width, LANES):
+            gradient = load(work, (GRADIENT * work.shape[1] + i) * width + lane)
+            largest = maximum(largest, multiply(gradient, gradient))
+        if lane_max(largest) < step.negligible**2:
+            continue
+        for slot in range(n_slots):
+            prefetch(squares, active[i, slot] * columns)
+            prefetch(squares, active[i, slot] * columns + columns - 1)
+        for lane in range(0, columns, LANES):
+            store(rows, lane, splat(0))
+        rows[0, 0] = work[GRADIENT, i, 0]
+        label = 0
+        for tag in range(1, n_tags):
+            rows[0, tag] = work[GRADIENT, i, tag]
+            rows[0, np.uint64(n_tags + label)] += work[GRADIENT, i, tag]
+            label = label + 1 if label + 1 < n_labels else 0
+        for lane in range(0, columns, LANES):
+            gradient = zero_below(load(rows, lane), splat(step.negligible))
+            square = multiply(gradient, gradient)
+            if lane_max(square) == 0:
+                continue
+            gradient = multiply(gradient, load(step.rates, lane))
+            for slot in range(n_slots):
+                at = active[i, slot] * columns + lane
+                summed = add(load(squares, at), square)
+                store(squares, at, summed)
+                change = divide(gradient, sqrt(add(summed, splat(step.damping))))
+                store(weights, at, subtract(load(weights, at), change))
+            # Undoing the step for absent features is cheaper than testing for them.
+            store(weights, lane, splat(0))
+
+
+@kernel
+def finish_weights(
+    weights: Floats, n_tags: int, n_labels: int, rounding: float, finished: Floats
+) -> None:
+    """Add each label's column to its tags, and round. finished: (features, width), zeros."""
+    for feature in range(len(weights)):
+        label = -1
+        for tag in range(n_tags):
+            weight = weights[feature, tag]
+            if tag:
+                weight += weights[feature, n_tags + label]
+            label = label + 1 if label + 1 < n_labels else 0
+            if rounding:
+                weight = np.rint(weight / np.float32(rounding)) * np.float32(rounding)
+            if weight != 0:
+                finished[feature, tag] = weight
