@@ -5,6 +5,9 @@ from collections.abc import Collection
 
 from .errors import NerfrError
 
+MAX_BEAM = 100
+MAX_PREVIOUS = 3  # tags that a learner may look back at
+
 
 def require_range(
     name: str, value: float, lowest: float, highest: float = math.inf, whole: bool = False

@@ -8,6 +8,7 @@ from spacy.pipeline import Pipe
 
 from ..features import registered as _features  # noqa: F401
 from ..learners import registered as _learners  # noqa: F401
+from ..reduction import registered as _reductions  # noqa: F401
 
 _DEFAULTS: dict[str, Any] = {
     "preset": "efficiency",
@@ -32,6 +33,9 @@ def _recognizer_factory(name: str, **defaults: Any) -> Callable[..., Any]:
 
 
 @_recognizer_factory("nerfr_crf")
+@_recognizer_factory("nerfr_maxent", learner={"@misc": "nerfr.maxent.v1"}, scheme="BIO")
+@_recognizer_factory("nerfr_boost", learner={"@misc": "nerfr.boost.v1"}, preset="booster")
+@_recognizer_factory("nerfr_tree", learner={"@misc": "nerfr.tree.v1"}, scheme="BIO")
 def make_recognizer(
     nlp: Language,
     name: str,

@@ -1,0 +1,38 @@
+"""C4.5: splits by gain ratio, and error-based pruning."""
+
+from dataclasses import dataclass
+
+from ..decoding.tree import TreeModel
+from ..progress import logger
+from .instances import Instances, require_fresh
+from .training_set import TrainingSet
+from .tree_growing import grow
+from .tree_pruning import collapse, count_tags, prune
+
+
+@dataclass(frozen=True)
+class C45:
+    """`registered.tree` explains the settings."""
+
+    confidence: float | None
+    min_cases: int
+    previous: int
+    beam: int
+
+    def __call__(self, data: TrainingSet) -> TreeModel:
+        require_fresh(data, "A decision tree")
+        instances, n_tags = Instances.of(data, self.previous, self.min_cases), len(data.tagset)
+        tree = collapse(grow(instances, n_tags, self.min_cases), instances, n_tags)
+        logger.info("Grew a tree of %s nodes.", f"{len(tree.columns):,}")
+        if self.confidence is not None:
+            tree = prune(tree, instances, n_tags, self.confidence)
+            logger.info("Pruned it to %s nodes.", f"{len(tree.columns):,}")
+        return TreeModel(
+            data.tagset,
+            instances.tests[tree.columns],
+            tree.children[:, 1],
+            count_tags(tree, instances.tags, n_tags)[tree.columns == 0],
+            data.n_features,
+            self.previous,
+            self.beam,
+        )
