@@ -40,7 +40,7 @@ def replot(page: Path, section: str, points: dict[str, Point]) -> None:
             panel.plot(point[column], point[0], marker, markersize=8, label=name)
         panel.set_xscale("log", base=2)
         panel.set_xlabel(f"{title}, times the baseline's")
-        panel.xaxis.set_major_formatter("{x:.3g}")
+        panel.xaxis.set_major_formatter(lambda x, _: f"{x:g}" if x >= 1 else f"1/{1 / x:g}")
         panel.xaxis.set_minor_formatter(NullFormatter())
     panels[0].set_ylabel("Test F1, points above the baseline")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)

@@ -1,5 +1,6 @@
 """One run of the benchmark. It trains and measures nothing twice, whichever sections ask."""
 
+import gc
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -55,6 +56,7 @@ class Run:
 
     @cache
     def result(self, system: System, corpus: Corpus) -> Result:
+        gc.unfreeze()  # or the pipelines that `settle` froze would never be collected
         f1s, measures = [], []
         for seed in range(self.seeds if system.optimize else 1):
             fitted, built = self.fitted(system, corpus, seed), self.loaded(system, corpus, seed)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 
 def settle() -> None:
     """Keep the corpora in memory out of the garbage collections of whatever is timed next."""
-    gc.unfreeze()
     gc.collect()
     gc.freeze()
 
