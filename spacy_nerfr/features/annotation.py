@@ -1,7 +1,6 @@
 """Attributes that another component, or the corpus, puts on the tokens."""
 
 import numpy as np
-from spacy.attrs import IDS
 
 from ..errors import NerfrError
 from .attributes import Column, ContextAttribute
@@ -18,7 +17,7 @@ class Annotation(ContextAttribute):
 
     def read(self, text: Text) -> Column:
         assert self.needs
-        keys: np.ndarray = np.concatenate([doc.to_array(IDS[self.needs]) for doc in text.docs])
+        keys = text.annotation[self.needs]
         self._require(text, keys != 0)
         numbers, firsts = KeyIndex().add(keys)
         strings = text.docs[0].vocab.strings
@@ -27,8 +26,11 @@ class Annotation(ContextAttribute):
         return text.column(values, np.where(text.peeled, len(firsts), numbers[text.tokens] - 1))
 
     def _require(self, text: Text, annotated: np.ndarray) -> None:
-        covered = np.bincount(text.doc_of(text.tokens), weights=annotated[text.tokens])
-        bare = np.flatnonzero((covered == 0) & (np.bincount(text.doc_of(text.tokens)) > 0))
+        if annotated.all():
+            return
+        docs = text.doc_of(text.tokens)
+        covered = np.bincount(docs, weights=annotated[text.tokens])
+        bare = np.flatnonzero((covered == 0) & (np.bincount(docs) > 0))
         if len(bare):
             raise NerfrError(
                 f"The model uses token.{str(self.needs).lower()}_, but this text has none: "

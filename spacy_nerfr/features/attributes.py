@@ -10,16 +10,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import catalogue
 import numpy as np
 from spacy.util import registry
 
 from ..arrays import Bools, Hashes, Ints
 from ..errors import NerfrError
 from . import registered  # noqa: F401  (a spawned process has not been through the entry point)
+from .index import gather
 from .strings import Strings
 from .words import Words
 
 if TYPE_CHECKING:
+    from spacy.language import Language
+
     from .gold import Gold
     from .text import Text
 
@@ -55,7 +59,10 @@ class ContextAttribute(ABC):
     def keys(self, text: "Text") -> Hashes:
         """(padded,): the key of each value. Tagging needs no more, and may get it quicker."""
         column = self.read(text)
-        return column.values.hashes().take(column.index)
+        return gather(column.values.hashes(), column.index)
+
+    def prepare(self, nlp: "Language") -> None:  # noqa: B027
+        """Called before `fit`, with the pipeline that is being trained."""
 
     def fit(self, text: "Text", gold: "Gold") -> Column:
         """Learn from the training text, and give the values to train on."""
@@ -88,15 +95,15 @@ def each_word(function: Callable[[str], object]) -> WordAttribute:
 
 def find_attribute(name: str) -> Attribute:
     function, _, argument = name.partition(":")
-    if f"nerfr.{function}.v1" in registry.misc:
-        function = f"nerfr.{function}.v1"
-    if function not in registry.misc:
+    # `in` and `get` on a registry read every installed package's entry points first.
+    make = catalogue.REGISTRY.get((*registry.misc.namespace, f"nerfr.{function}.v1"))
+    if make is None and function not in registry.misc:
         raise NerfrError(
             f"Unknown attribute {name!r}. Check its spelling; if it is your own, import the file "
             "that registers it in spacy.registry.misc, or pass that file with --code."
         )
     try:
-        made = registry.misc.get(function)(*([json.loads(argument)] if argument else []))
+        made = (make or registry.misc.get(function))(*([json.loads(argument)] if argument else []))
     except (TypeError, json.JSONDecodeError) as error:
         raise NerfrError(
             f"The attribute {name!r} has a missing or wrong argument ({error}). "

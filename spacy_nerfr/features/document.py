@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Hashes, Ints
 from .attributes import EDGE, Column, ContextAttribute
-from .index import KeyIndex
+from .index import KeyIndex, gather
 from .strings import Strings
 from .text import Text
 
@@ -32,13 +32,14 @@ class Elsewhere(ContextAttribute):
 
     def keys(self, text: Text) -> Hashes:
         positions, words = self._neighbours(text)
-        keys = np.where(text.words, _NOTHING_KEY, _EDGE_KEY)
+        keys = np.full(len(text.words), _EDGE_KEY)
+        keys[text.padded] = _NOTHING_KEY
         keys[text.padded[positions]] = text.table.keys["lower"][words]
         return keys
 
     def _neighbours(self, text: Text) -> tuple[Ints, Ints]:
         """The positions that have a value, and the word type that it is for each."""
-        cases = text.keys("case").take(text.padded)
+        cases = gather(text.keys("case"), text.padded)
         positions = np.flatnonzero((cases != _LOWER_KEY) & (cases != _NOTHING_KEY))
         groups, firsts = _same_word_and_doc(text, positions)
         others = firsts[groups]

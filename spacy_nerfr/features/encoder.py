@@ -13,7 +13,7 @@ from .attributes import Attribute, ContextAttribute
 from .tables import DROP, KEEP, Table
 from .templates import MAX_OFFSET, describe
 from .text import Text
-from .training_text import find_attributes, word_attributes
+from .training_text import find_attributes
 from .vocabulary import FIRST_VALUE, UNSEEN, Vocabulary
 from .word_table import WordTable
 
@@ -48,9 +48,9 @@ class Encoder:
             for slot in slots
             for _, step in vocabularies[slot.source].parts
         )
-        tables = [slot.table.features(self.firsts[s]) for s, slot in enumerate(slots)]
+        tables = [slot.table.features(int(self.firsts[s])) for s, slot in enumerate(slots)]
         # All tables end to end. A row of `plan` is a slot's source, offset and place in them.
-        self.lookup = np.concatenate(tables).astype(np.int32)
+        self.lookup = np.concatenate(tables)
         places = np.cumsum([0] + [len(table) for table in tables])
         self.plan = np.array(
             [(slot.source, slot.table.offset, places[s]) for s, slot in enumerate(slots)],
@@ -58,7 +58,7 @@ class Encoder:
         )
 
     def word_table(self) -> WordTable:
-        return WordTable(word_attributes(self.attributes))
+        return WordTable(self.attributes)
 
     def read(self, docs: Sequence[Doc]) -> Text:
         return Text(docs, self.word_table(), self.reach)

@@ -10,7 +10,7 @@ from ..arrays import Ints
 from .encoder import Encoder, Slot
 from .tables import KEEP, Table
 from .text import Text
-from .training_text import add_values, word_attributes
+from .training_text import add_values
 from .vocabulary import AT_EDGE, FIRST_VALUE, UNSEEN
 from .word_table import WordTable
 
@@ -20,7 +20,7 @@ def extend_encoder(old: Encoder, docs: Sequence[Doc]) -> tuple[Encoder, Text]:
 
     Reductions and fitted attributes stay as they are: the weights depend on them.
     """
-    text = Text(docs, WordTable(word_attributes(old.attributes), keep_values=True), old.reach)
+    text = Text(docs, WordTable(old.attributes, keep_values=True), old.reach)
     vocabularies = [each.take(np.arange(FIRST_VALUE, len(each))) for each in old.vocabularies]
     seen: dict[int, Ints] = {}
     for source in {slot.source for slot in old.slots if not slot.table.method}:

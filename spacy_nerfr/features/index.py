@@ -37,6 +37,19 @@ class KeyIndex:
             self._slots = larger
 
 
+def gather(table: np.ndarray, index: Ints) -> np.ndarray:
+    """`table[index]` for indices known to be in range, without NumPy's widened copy of them."""
+    values = np.empty(len(index), dtype=table.dtype)
+    _gather(table, index.astype(np.int32, copy=False), values)
+    return values
+
+
+@kernel
+def _gather(table: np.ndarray, index: Ints, values: np.ndarray) -> None:
+    for i in range(len(index)):
+        values[i] = table[np.uint32(index[i])]
+
+
 def _empty_slots(expected: int) -> Hashes:
     """(a power of two, 2): key and number. The table is never more than half full."""
     return np.zeros((1 << (2 * max(expected, 4) - 1).bit_length(), 2), dtype=np.uint64)
@@ -48,12 +61,18 @@ def _home(key: np.uint64, n_slots: int) -> np.int64:
 
 
 @kernel
+def _is_another(held: np.uint64, number: np.uint64, key: np.uint64) -> bool:
+    # Found or absent is a coin toss to the processor, so it must not be a branch of its own.
+    return min(held ^ key, number) != 0
+
+
+@kernel
 def _find(slots: Hashes, keys: Hashes, numbers: Ints) -> None:
     for i in range(len(keys)):
         if i + _LOOKAHEAD < len(keys):
             prefetch(slots, 2 * _home(keys[i + _LOOKAHEAD], len(slots)))
         at = _home(keys[i], len(slots))
-        while slots[at, 0] != keys[i] and slots[at, 1]:
+        while _is_another(slots[at, 0], slots[at, 1], keys[i]):
             at = (at + 1) & (len(slots) - 1)
         numbers[i] = slots[at, 1]
 
@@ -67,7 +86,7 @@ def _add(
         if i + _LOOKAHEAD < len(keys):
             prefetch(slots, 2 * _home(keys[i + _LOOKAHEAD], len(slots)))
         at = _home(keys[i], len(slots))
-        while slots[at, 0] != keys[i] and slots[at, 1]:
+        while _is_another(slots[at, 0], slots[at, 1], keys[i]):
             at = (at + 1) & (len(slots) - 1)
         if not slots[at, 1]:
             if 2 * size >= len(slots):

@@ -57,8 +57,11 @@ class Table:
     def features(self, first: int) -> Ints:
         """(values,): the feature of each value, or 0. Clusters come first, then kept values."""
         kept = self.targets == KEEP
-        features = np.where(self.targets >= 0, self.targets.astype(np.int32) + first, 0)
-        features[kept] = np.arange(first + len(self.clusters), first + self.n_features)
+        features = np.cumsum(kept, dtype=np.int32)
+        features += first + len(self.clusters) - 1
+        features *= kept
+        if self.clusters:
+            features += (self.targets + np.int32(first)) * (self.targets >= 0)
         return features
 
     def completed(self, n_values: int) -> "Table":

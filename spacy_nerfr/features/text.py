@@ -6,15 +6,17 @@ attribute at an offset is only a shift.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDS
 from spacy.tokens import Doc
 
 from ..arrays import Bools, Hashes, Ints
 from ..kernels import kernel
 from ..language import sentences
 from .attributes import EDGE, Column
+from .index import gather
 from .strings import Strings
 from .word_table import WordTable
 from .words import MOST_MARKS
@@ -31,6 +33,7 @@ class Text:
 
     doc_starts   (docs + 1,)       first token of each Doc
     iob, types   (tokens,)         the entities on the Docs, as spaCy holds them
+    annotation   (tokens,)         each token attribute that the table needs
     starts       (sentences + 1,)  first position of each sentence
     tokens       (positions,)      the token that each position is part of
     peeled       (positions,)      true for a mark peeled off its token
@@ -42,11 +45,14 @@ class Text:
         self, docs: Sequence[Doc], table: WordTable, reach: int, keep_entities: bool = True
     ) -> None:
         self.docs, self.table, self.reach = docs, table, reach
-        arrays = [doc.to_array(_COLUMNS) for doc in docs]
+        # One call a Doc: for a sentence, the call costs more than the copying.
+        wanted = _COLUMNS + [IDS[need] for need in table.needs]
+        arrays = [doc.to_array(wanted) for doc in docs]
         columns = np.concatenate(arrays)
         self.doc_starts = np.zeros(len(docs) + 1, dtype=np.int64)
         np.cumsum(list(map(len, arrays)), out=self.doc_starts[1:])
-        self.iob, self.types = columns[:, -2], columns[:, -1]
+        self.iob, self.types, *others = columns.T[len(sentences.COLUMNS) :].copy()
+        self.annotation = dict(zip(table.needs, others, strict=True))
 
         strings = docs[0].vocab.strings
         is_start = sentences.find_starts(columns, self.doc_starts, strings)
@@ -64,7 +70,7 @@ class Text:
 
     def keys(self, attribute: str) -> Hashes:
         """(padded,): the key of a word attribute's value."""
-        return self.table.keys[attribute].take(self.words)
+        return gather(self.table.keys[attribute], self.words)
 
     def column(self, values: Strings, index: Ints) -> Column:
         """Put sentence edges around values given by position. index: (positions,)."""
@@ -73,7 +79,11 @@ class Text:
         return Column(Strings.joined([_EDGE, values]), padded_index)
 
     def doc_of(self, tokens: Ints) -> Ints:
-        return self.doc_starts.searchsorted(tokens, side="right") - 1
+        return gather(self._token_docs, tokens)
+
+    @cached_property
+    def _token_docs(self) -> Ints:
+        return np.repeat(np.arange(len(self.docs), dtype=np.int32), np.diff(self.doc_starts))
 
     def entities(self) -> tuple[Ints, Ints, Hashes]:
         """The entities on the Docs: first position, one past the last, and the label's key.

@@ -6,7 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..arrays import Ints
-from .attributes import Attribute, Column, ContextAttribute, WordAttribute, find_attribute
+from .attributes import Attribute, Column, ContextAttribute, find_attribute
 from .gold import Gold
 from .tables import Observations
 from .templates import Parts, Template
@@ -25,10 +25,6 @@ def find_attributes(names: Iterable[str]) -> dict[str, Attribute]:
         for name in attribute.uses if isinstance(attribute, ContextAttribute) else ():
             attributes.setdefault(name, find_attribute(name))
     return attributes
-
-
-def word_attributes(attributes: Mapping[str, Attribute]) -> dict[str, WordAttribute]:
-    return {name: each for name, each in attributes.items() if isinstance(each, WordAttribute)}
 
 
 def add_values(vocabulary: Vocabulary, text: Text, attributes: Mapping[str, Attribute]) -> Ints:
@@ -55,7 +51,7 @@ class TrainingText:
         self.nlp = nlp
         self.attributes = find_attributes(name for each in templates for name, _ in each.parts)
         reach = max([LEAST_REACH, *(template.reach for template in templates)])
-        table = WordTable(word_attributes(self.attributes), keep_values=True)
+        table = WordTable(self.attributes, keep_values=True)
         self.text = Text(docs, table, reach)
         self.gold = Gold.of(self.text, labels)
         self._columns: dict[str, Column] = {}
@@ -71,6 +67,8 @@ class TrainingText:
     def column(self, name: str) -> Column:
         if name not in self._columns:
             attribute = self.attributes[name]
+            if isinstance(attribute, ContextAttribute):
+                attribute.prepare(self.nlp)
             self._columns[name] = (
                 attribute.fit(self.text, self.gold)
                 if isinstance(attribute, ContextAttribute)
@@ -82,6 +80,6 @@ class TrainingText:
         """As `Observations.column`, for a batch of unlabelled Docs. New values are added."""
         names = [name for name, _ in vocabulary.parts]
         wanted = {name: self.attributes[name] for name in find_attributes(names)}
-        table = WordTable(word_attributes(wanted), keep_values=True)
+        table = WordTable(wanted, keep_values=True)
         text = Text(docs, table, self.text.reach)
         return add_values(vocabulary, text, wanted)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Hashes, Ints
 from .attributes import EDGE, Column
-from .index import KeyIndex
+from .index import KeyIndex, gather
 from .strings import Strings, to_codes
 from .templates import Parts
 
@@ -22,7 +22,8 @@ class Vocabulary:
 
     def __init__(self, parts: Parts, values: Sequence[Strings] = ()) -> None:
         self.parts = parts
-        self._index = KeyIndex(len(values[0]) + FIRST_VALUE if values else 4096)
+        # Finished vocabularies are searched for every token, and collide less when half as full.
+        self._index = KeyIndex(2 * len(values[0]) + FIRST_VALUE if values else 4096)
         self._chunks = [[Strings.of([""])] for _ in parts]
         self.add_values([Strings.of(["", EDGE])] * len(parts))
         if values:
@@ -39,10 +40,10 @@ class Vocabulary:
     def add_text(self, columns: Sequence[Column]) -> Ints:
         """(padded,): the value whose first part stands at each position. New ones are added."""
         if len(columns) == 1:
-            return self.add_values([columns[0].values]).take(columns[0].index)
+            return gather(self.add_values([columns[0].values]), columns[0].index)
         indices = self._aligned([column.index for column in columns])
         pairs = list(zip(columns, indices, strict=True))
-        keys = _combine([column.values.hashes().take(index) for column, index in pairs])
+        keys = _combine([gather(column.values.hashes(), index) for column, index in pairs])
         numbers, firsts = self._index.add(keys)
         self._remember([column.values.take(index[firsts]) for column, index in pairs])
         return np.pad(numbers, (0, self.parts[-1][1]), constant_values=AT_EDGE)
@@ -111,8 +112,11 @@ class Vocabulary:
 
 
 def _combine(keys: Sequence[Hashes]) -> Hashes:
-    combined = keys[0]
-    for part in keys[1:]:
-        combined = combined * _MIX
+    if len(keys) == 1:
+        return keys[0]
+    combined = keys[0] * _MIX
+    for part in keys[1:-1]:
         combined += part
+        combined *= _MIX
+    combined += keys[-1]
     return combined

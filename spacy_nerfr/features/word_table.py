@@ -6,7 +6,7 @@ import numpy as np
 from spacy.strings import StringStore, get_string_id
 
 from ..arrays import Hashes, Ints
-from .attributes import EDGE, WordAttribute
+from .attributes import EDGE, Attribute, WordAttribute
 from .index import KeyIndex
 from .strings import Strings
 from .words import MARKS, MOST_MARKS, Words
@@ -16,17 +16,23 @@ class WordTable:
     """Word 0 is the sentence edge, and the peeled marks come next, numbered as in MARKS.
 
     keys: for each attribute, the key of each word's value. Arrays have spare room at the end.
+    needs: the token attributes that the other attributes want read along with the words.
     With `keep_values` the values themselves are kept too, which only training needs.
     """
 
-    def __init__(self, attributes: Mapping[str, WordAttribute], keep_values: bool = False) -> None:
-        self.attributes = attributes
+    def __init__(self, attributes: Mapping[str, Attribute], keep_values: bool = False) -> None:
+        self.attributes = {
+            name: each for name, each in attributes.items() if isinstance(each, WordAttribute)
+        }
+        self.needs = sorted(
+            {getattr(each, "needs", None) or "" for each in attributes.values()} - {""}
+        )
         self.size = 1
         edge = Strings.of([EDGE])
-        self.keys = dict.fromkeys(attributes, edge.hashes())
+        self.keys = dict.fromkeys(self.attributes, edge.hashes())
         self.marks = np.zeros((1, 2, MOST_MARKS), dtype=np.uint8)
         self.blank = np.zeros(1, dtype=bool)
-        self._values = {name: [edge] for name in attributes} if keep_values else {}
+        self._values = {name: [edge] for name in self.attributes} if keep_values else {}
         self._index = KeyIndex(4096)
         self._index.add(np.array([get_string_id(mark) for mark in MARKS], dtype=np.uint64))
         self._append(list(MARKS))
