@@ -21,3 +21,9 @@ def require_range(
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise NerfrError(f"Unknown {name} {value!r}. Choose from {', '.join(map(str, choices))}.")
+
+
+def require_path(path: object) -> None:
+    """For a file that is optional, and that only training reads, so it need not exist."""
+    if path is not None and not (isinstance(path, str) and path):
+        raise NerfrError(f"path must be the name of a file, as a string, not {path!r}.")

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import NerfrError
 from ..features.encoder import Encoder
+from ..features.gazetteer_names import Names
 from .chain import ChainModel
 from .local import BoostedModel, LocalModel
 from .model import Model
@@ -52,6 +53,7 @@ def to_bytes(tagger: Tagger | None) -> bytes:
             "encoder": tagger.encoder.to_data(),
             "kind": model.kind,
             "model": model.to_data(),
+            "lexicon": tagger.lexicon.to_data() if tagger.lexicon else None,
         }
     )
 
@@ -67,11 +69,14 @@ def from_bytes(content: bytes, source: str = "The model") -> Tagger | None:
         if data["kind"] not in _KINDS:
             raise NerfrError(f"{source} is of an unknown kind. Upgrade spacy-nerfr to open it.")
         model = _KINDS[data["kind"]].from_data(data["model"], tagset, encoder.n_features)
+        lexicon = Names.from_data(data["lexicon"]) if data.get("lexicon") else None
+        if lexicon and not (lexicon.labels and set(lexicon.labels) <= set(tagset.labels)):
+            raise ValueError("the lexicon does not match the labels")
     except NerfrError:
         raise
     except _DAMAGE as error:
         raise NerfrError(f"{source} is damaged ({error}). Copy it again, or retrain.") from None
-    return Tagger(encoder, model)
+    return Tagger(encoder, model, lexicon)
 
 
 def _read_tagset(labels: list[str], scheme: str) -> TagSet:

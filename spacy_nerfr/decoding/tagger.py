@@ -7,10 +7,13 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ..arrays import Floats, Ints
+from ..features.attributes import find_attribute
 from ..features.encoder import Encoder
+from ..features.gazetteer_names import Names
 from ..features.gold import Spans
 from ..features.text import BEGIN, Text
 from .constraints import free_rules, require_given
+from .lexicon import require_names
 from .model import LinearModel, Model
 from .word_scores import WordScores
 
@@ -41,8 +44,11 @@ class Analysis:
 class Tagger:
     """Safe to share between threads."""
 
-    def __init__(self, encoder: Encoder, model: Model) -> None:
-        self.encoder, self.model = encoder, model
+    def __init__(self, encoder: Encoder, model: Model, lexicon: Names | None = None) -> None:
+        if lexicon and (form := lexicon.trie.form) not in encoder.attributes:
+            attributes = {**encoder.attributes, form: find_attribute(form)}
+            encoder = Encoder(attributes, encoder.vocabularies, encoder.slots)
+        self.encoder, self.model, self.lexicon = encoder, model, lexicon
         # A call takes a cache out and puts it back, so no lock is needed, and none can be
         # left held by a fork. A call that fails takes its half-filled cache with it.
         self._idle: list[WordScores] = []
@@ -53,6 +59,8 @@ class Tagger:
         rules = free_rules(text)
         if keep_entities and (text.types.any() or (text.iob == BEGIN).any()):
             require_given(rules, text, self.model.tagset)
+        if self.lexicon:
+            require_names(rules, text, self.lexicon, self.model.tagset)
         tags = self.model.best(evidence, rules, text.starts)
         return Analysis(self.model, text, evidence, rules, tags, self.model.tagset.spans(tags))
 

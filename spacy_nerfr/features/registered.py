@@ -1,15 +1,20 @@
 """The registered templates and attributes."""
 
+import json
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from spacy.util import registry
 
 from ..errors import NerfrError
+from ..settings import require_path
 from .templates import Parts, Reduction, Template
 
 if TYPE_CHECKING:
     from .attributes import Attribute
+
+_GAZETTEER: dict[str, Any] = {"path": None, "ignore_case": False, "cross_fit": True}
 
 
 @registry.misc("nerfr.window.v1")
@@ -55,6 +60,39 @@ def conjunctions(
         for parts, firsts in offsets.items()
         for template in _templates(parts, firsts, firsts, reduction, beside)
     ]
+
+
+@registry.misc("nerfr.gazetteer.v1")
+def gazetteer(
+    path: str | None = None,
+    offsets: Sequence[int] = (0,),
+    ignore_case: bool = False,
+    cross_fit: bool = True,
+) -> list[Template]:
+    """Matches of the names in a file; or, with no `path`, of the training entities.
+
+    `cross_fit` is for the latter: in training, a sentence is matched against other folds' names.
+    """
+    if not all(isinstance(flag, bool) for flag in (ignore_case, cross_fit)):
+        raise NerfrError("A gazetteer's ignore_case and cross_fit must be true or false.")
+    require_path(path)
+    if path is not None and not cross_fit:
+        raise NerfrError("cross_fit is for a gazetteer of training entities, which has no path.")
+    settings = {"path": path, "ignore_case": ignore_case, "cross_fit": cross_fit}
+    changed = {key: value for key, value in settings.items() if value != _GAZETTEER[key]}
+    name = f"names:{json.dumps(changed, ensure_ascii=False)}" if changed else "names"
+    return window([name], offsets)  # type: ignore[arg-type]
+
+
+@registry.misc("nerfr.names.v1")
+def names(settings: dict[str, Any] | None = None) -> "Attribute":
+    """The attribute behind `gazetteer`, whose settings it takes as one JSON object."""
+    from .gazetteer import ListedNames, TrainingNames
+
+    if not isinstance(settings or {}, dict) or (settings or {}).keys() - _GAZETTEER.keys():
+        raise TypeError(f"it must be an object with some of {', '.join(_GAZETTEER)}")
+    path, ignore_case, cross_fit = (_GAZETTEER | (settings or {})).values()
+    return ListedNames(str(path), ignore_case) if path else TrainingNames(cross_fit, ignore_case)
 
 
 def _templates(

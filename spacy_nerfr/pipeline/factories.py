@@ -6,6 +6,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.pipeline import Pipe
 
+from ..decoding import registered as _constraints  # noqa: F401
 from ..features import registered as _features  # noqa: F401
 from ..learners import registered as _learners  # noqa: F401
 from ..reduction import registered as _reductions  # noqa: F401
@@ -17,6 +18,7 @@ _DEFAULTS: dict[str, Any] = {
     "scheme": None,
     "learner": None,
     "selection": None,
+    "lexicon": None,
     "overwrite": False,
     "spans_key": None,
     "threshold": 0.0,
@@ -45,6 +47,7 @@ def make_recognizer(
     scheme: str | None,
     learner: Callable[..., Any] | None,
     selection: Callable[..., Any] | None,
+    lexicon: Callable[..., Any] | None,
     overwrite: bool,
     spans_key: str | None,
     threshold: float,
@@ -52,7 +55,7 @@ def make_recognizer(
     from .recipe import Recipe
     from .recognizer import Recognizer
 
-    recipe = Recipe(preset, features, pos, scheme, learner, selection)
+    recipe = Recipe(preset, features, pos, scheme, learner, selection, lexicon)
     return Recognizer(nlp, name, recipe, overwrite, spans_key, threshold)
 
 

@@ -13,6 +13,7 @@ from ..decoding.tagset import TagSet
 from ..errors import NerfrError
 from ..features.encoder import Encoder
 from ..features.fitting import fit_encoder
+from ..features.gazetteer_names import Names
 from ..features.gold import Gold
 from ..features.training_text import TrainingText
 from ..learners.training_set import TrainingSet
@@ -23,12 +24,19 @@ from .upstream import usable
 
 def fit_tagger(recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc], nlp: Language) -> Tagger:
     """`recipe` is completed, and the Docs carry whatever annotation its templates read."""
-    data = encode(recipe, docs, dev, nlp)
-    return compact(data.encoder, learn(recipe, data))
+    lexicon = recipe.lexicon(docs, nlp) if recipe.lexicon and any(map(len, docs)) else None
+    data = encode(recipe, docs, dev, nlp, lexicon.labels if lexicon else ())
+    return compact(data.encoder, learn(recipe, data), lexicon)
 
 
-def encode(recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc], nlp: Language) -> TrainingSet:
-    """Fit the templates and reductions."""
+def encode(
+    recipe: Recipe,
+    docs: Sequence[Doc],
+    dev: Sequence[Doc],
+    nlp: Language,
+    more_labels: Sequence[str] = (),
+) -> TrainingSet:
+    """Fit the templates and reductions. `more_labels` get tags even if no Doc has them."""
     if not any(len(doc) for doc in docs):
         raise NerfrError("The training data is empty.")
     templates = usable(recipe.templates, docs, recipe.pos)
@@ -39,7 +47,7 @@ def encode(recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc], nlp: Languag
             "and --labels; in Python, pass labelled examples to nlp.initialize."
         )
     assert recipe.scheme
-    tagset = TagSet(training.gold.labels, recipe.scheme)
+    tagset = TagSet(list(dict.fromkeys([*training.gold.labels, *more_labels])), recipe.scheme)
     encoder, features = fit_encoder(training, templates)
     data = TrainingSet.of(encoder, tagset, features, training.text, training.gold)
     if logger.isEnabledFor(logging.INFO):
@@ -62,11 +70,11 @@ def learn(recipe: Recipe, data: TrainingSet) -> Model:
     return model
 
 
-def compact(encoder: Encoder, model: Model) -> Tagger:
+def compact(encoder: Encoder, model: Model, lexicon: Names | None = None) -> Tagger:
     """Forget the features, and the values, that the model does not use."""
     used = model.used_features(encoder.n_features)
     logger.info("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
-    return Tagger(encoder.keeping(used), model.keeping(used))
+    return Tagger(encoder.keeping(used), model.keeping(used), lexicon)
 
 
 def _report(data: TrainingSet) -> None:

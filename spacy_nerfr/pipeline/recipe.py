@@ -1,6 +1,6 @@
 """The component's training settings, laid over its preset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,10 @@ from ..presets.loading import load_preset, preset_names
 from ..settings import require_choice
 
 if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+
+    from ..features.gazetteer_names import Names
     from ..learners.training_set import Learner, Selection
 
 Groups = Mapping[str, Sequence[Template] | None]
@@ -27,6 +31,7 @@ class Recipe:
     scheme: str | None = None
     learner: "Learner | None" = None
     selection: "Selection | None" = None
+    lexicon: "Callable[[Sequence[Doc], Language], Names] | None" = None
 
     def __post_init__(self) -> None:
         if self.preset is not None:
@@ -41,7 +46,7 @@ class Recipe:
                     f"features.{name} is not a group of templates. Make it a block with "
                     '@misc = "nerfr.window.v1", or null to leave out the preset\'s group.'
                 )
-        for name in ("learner", "selection"):
+        for name in ("learner", "selection", "lexicon"):
             if not (getattr(self, name) is None or callable(getattr(self, name))):
                 raise NerfrError(f"The {name} must be a block that names a function with @misc.")
 
@@ -68,6 +73,7 @@ class Recipe:
             self.scheme or preset["preset"]["scheme"],
             self.learner or preset["learner"],
             self.selection or preset.get("selection"),
+            self.lexicon,
         )
 
     @property

@@ -1,0 +1,108 @@
+"""Names as sequences of words, cut and normalised exactly as running text is."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from spacy.attrs import ORTH
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..arrays import Ints
+from ..errors import NerfrError
+from ..language.linear import LinearTokenizer
+from .attributes import find_attribute
+from .gazetteer_file import read_entries
+from .gold import Gold, Spans
+from .strings import Strings
+from .text import Text
+from .word_table import WordTable
+
+MAX_WORDS = 100  # in a name; matching takes time in proportion to it
+MAX_LIST_LABELS = 250
+_NAMES_A_DOC = 1000
+
+
+class Phrases(NamedTuple):
+    """words: those of all the names, end to end. lengths, labels: (names,)."""
+
+    words: Strings
+    lengths: Ints
+    labels: Ints  # numbers in `label_names`
+    label_names: tuple[str, ...]
+
+
+def word_form(ignore_case: bool) -> str:
+    """The attribute by which names are compared."""
+    return "lower" if ignore_case else "word"
+
+
+def read_words(docs: Sequence[Doc], form: str) -> Text:
+    return Text(docs, WordTable({form: find_attribute(form)}, keep_values=True), 0)
+
+
+def entity_phrases(text: Text, gold: Gold, form: str) -> tuple[Phrases, Spans]:
+    """The entities that are short enough to be names, and where they stand."""
+    spans = gold.spans.take(gold.spans.ends - gold.spans.starts <= MAX_WORDS)
+    return _phrases(text, spans, gold.labels, form), spans
+
+
+def listed_phrases(path: str, nlp: Language, form: str) -> Phrases:
+    entries = read_entries(path)
+    numbers = {label: number for number, label in enumerate(sorted(set(entries.labels)))}
+    if len(numbers) > MAX_LIST_LABELS:
+        raise NerfrError(
+            f"{path} has {len(numbers):,} labels, and the limit is {MAX_LIST_LABELS}. "
+            "Check that each line has the name first and the label second."
+        )
+    docs, ends_name = zip(*_tokenize(entries.names, nlp), strict=True)
+    text, is_last = read_words(docs, form), np.concatenate(ends_name)
+    # As with entities, marks that are peeled off its outer edges are no part of a name.
+    words = np.flatnonzero(~text.peeled)
+    owners, every = (np.cumsum(is_last) - is_last)[text.tokens[words]], np.arange(is_last.sum())
+    firsts, ends = owners.searchsorted(every), owners.searchsorted(every, side="right")
+
+    def refuse(wrong: np.ndarray, cause: str) -> None:
+        if wrong.any():
+            line = entries.lines[wrong.argmax()]
+            raise NerfrError(f"{path}:{line}: the name {cause}. Remove it.")
+
+    refuse(firsts == ends, "has only invisible characters")
+    labels = np.array([numbers[label] for label in entries.labels])
+    spans = Spans(words[firsts], words[ends - 1] + 1, labels)
+    refuse(spans.ends - spans.starts > MAX_WORDS, f"is over the limit of {MAX_WORDS} tokens")
+    return _phrases(text, spans, tuple(numbers), form)
+
+
+def _phrases(text: Text, spans: Spans, labels: tuple[str, ...], form: str) -> Phrases:
+    words = text.table.values(form).take(text.words[text.padded[spans.positions()]])
+    return Phrases(words, spans.ends - spans.starts, spans.labels, labels)
+
+
+def _tokenize(names: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarray]]:
+    """Docs, each with a mark on the tokens that end a name."""
+    ours = nlp.tokenizer
+    if type(ours) not in (Tokenizer, LinearTokenizer):
+        for name in names:
+            doc = nlp.make_doc(name)
+            doc = doc if len(doc) else Doc(doc.vocab, [" "])
+            yield doc, np.arange(len(doc)) == len(doc) - 1
+        return
+    # The same rules over a bare vocabulary: that computes no lexical attributes, which would
+    # take most of the time, and keeps the list's words out of the pipeline.
+    parts = (
+        "rules",
+        "prefix_search",
+        "suffix_search",
+        "infix_finditer",
+        "token_match",
+        "url_match",
+    )
+    tokenizer = type(ours)(Vocab(), **{part: getattr(ours, part) for part in parts})
+    tokenizer.max_cache_size = len(names) + ours.max_cache_size  # type: ignore[attr-defined]
+    line_break = tokenizer.vocab.strings.add("\n")
+    for first in range(0, len(names), _NAMES_A_DOC):
+        doc = tokenizer("\n".join([*names[first : first + _NAMES_A_DOC], ""]))
+        yield doc, doc.to_array(ORTH) == line_break
