@@ -43,6 +43,11 @@ class Template:
         return max(abs(offset + step) for offset in self.offsets for _, step in self.parts)
 
 
+def check_reduction(reduction: Reduction | None) -> None:
+    """Run its `check` method, if it has one, which finds mistakes before any long work."""
+    getattr(reduction, "check", lambda: None)()
+
+
 def describe(parts: Parts, offset: int) -> str:
     """As in `lower[-1] & lower[0]`."""
     return " & ".join(f"{name}[{offset + step:+d}]".replace("+0]", "0]") for name, step in parts)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from spacy.util import registry
 
 from ..errors import NerfrError
-from ..features.templates import Template
+from ..features.templates import Template, check_reduction
 from ..presets.loading import load_preset, preset_names
 from ..settings import require_choice
 
@@ -66,6 +66,9 @@ class Recipe:
         groups = {name: group for name, group in (groups | dict(self.features)).items() if group}
         if not groups:
             raise NerfrError("There are no features. Name a preset, or add a group to `features`.")
+        reductions = (template.reduction for group in groups.values() for template in group or ())
+        for reduction in {id(each): each for each in reductions}.values():
+            check_reduction(reduction)
         return Recipe(
             None,
             groups,

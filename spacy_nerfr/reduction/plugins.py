@@ -1,0 +1,27 @@
+"""Finds the scorers and clusterers that users register.
+
+They are looked up by name when training starts, so a trained model loads without their code.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from spacy.util import registry
+
+from ..errors import NerfrError
+
+
+def find_function(kind: str, name: str, built_in: Iterable[str] = ()) -> Callable[..., Any]:
+    if name not in registry.misc:
+        choices = f"Choose from {', '.join(built_in)}. " if built_in else ""
+        raise NerfrError(
+            f"Unknown {kind} {name!r}. {choices}If it is your own, import the file that "
+            "registers it in spacy.registry.misc, or pass that file with --code."
+        )
+    try:
+        function = registry.misc.get(name)()
+    except TypeError:
+        function = None
+    if not callable(function):
+        raise NerfrError(f"{name!r} is no {kind}: it must take nothing and return a function.")
+    return function
