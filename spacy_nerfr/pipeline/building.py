@@ -165,12 +165,16 @@ def _clusters(raw_text: Path) -> dict[str, Any]:
         "@misc": "nerfr.window.v1",
         "attributes": ["lower"],
         "offsets": [-2, -1, 0, 1, 2],
-        "reduction": {"@misc": "nerfr.brown.v1", "raw_text": _setting(raw_text, "--raw-text")},
+        "reduction": {
+            "@misc": "nerfr.brown.v1",
+            "raw_text": str(_existing(raw_text, "--raw-text")),
+            "strict": False,
+        },
     }
 
 
 def _gazetteer(path: Path) -> dict[str, Any]:
-    return {"@misc": "nerfr.gazetteer.v1", "path": _setting(path, "--gazetteer")}
+    return {"@misc": "nerfr.gazetteer.v1", "path": str(_existing(path, "--gazetteer"))}
 
 
 def _set_seed(component: dict[str, Any], seed: int) -> None:
@@ -201,11 +205,6 @@ def _initialize_others(nlp: Language, leave: list[str]) -> None:
                 "name that pipeline as `vectors` under [initialize]."
             )
             warnings.warn(message, NerfrWarning, stacklevel=2)
-
-
-def _setting(path: Path, option: str) -> str:
-    # In a config, one dollar sign starts a variable.
-    return str(_existing(path, option)).replace("$", "$$")
 
 
 def _existing(path: Path, option: str) -> Path:

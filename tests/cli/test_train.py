@@ -8,6 +8,7 @@ from samples import KNOWN, KNOWN_NAMES, RAW, SAMPLE, sample_docs
 from spacy.training import Example
 
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.presets.loading import preset_names
 
 TRAIN, DEV = SAMPLE / "hi/train.conll", SAMPLE / "hi/dev.conll"
 
@@ -91,7 +92,7 @@ def test_each_learner_trains_and_tags_with_scores(train, run, learner):
     assert all(0 <= record["confidence"] <= 1 for record in records)
 
 
-@pytest.mark.parametrize("preset", ["accuracy", "size"])
+@pytest.mark.parametrize("preset", [name for name in preset_names() if name != "efficiency"])
 def test_optimize_picks_the_preset(train, model, preset):
     assert train("--lang", "hi", "--dev", DEV, "--optimize", preset)[0] == 0
     assert settings()["preset"] == preset
@@ -102,7 +103,7 @@ def test_optimize_picks_the_preset(train, model, preset):
     "option, content, slot",
     [
         ("--raw-text", "\n".join(RAW), "brown"),
-        ("--gazetteer", "दिल्ली\tLOC\nपटना\tLOC\n", "gazetteer"),
+        ("--gazetteer", "दिल्ली\tLOC\nपटना\tLOC\n", "names"),
     ],
     ids=["raw text", "gazetteer"],
 )
