@@ -1,6 +1,7 @@
 """What a model learned, as tables."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from spacy.language import Language
@@ -12,8 +13,9 @@ from ..decoding.tree import TreeModel
 from ..decoding.tree_walk import LEAF
 from ..features.encoder import Encoder
 from ..pipeline.loading import last_recognizer
+from ..reduction.inspection import reductions
 from ..settings import require_range
-from .tables import Table
+from .tables import Cell, Table
 
 
 def explain_model(nlp: Language, top: int = 10) -> list[Table]:
@@ -101,4 +103,21 @@ def _largest_leaves(encoder: Encoder, model: TreeModel, top: int) -> Iterator[Ta
 
 
 def _templates(encoder: Encoder, top: int) -> Iterator[Table]:
-    yield from ()
+    """The size of each template, and a sample of what each reduction kept."""
+    sizes: list[tuple[Cell, ...]] = [
+        (encoder.slot_name(s), slot.seen, slot.reduced, slot.table.n_features)
+        for s, slot in enumerate(encoder.slots)
+    ]
+    headers = ("Template", "Values in training", "After reduction", "Features with a weight")
+    yield Table("Templates", headers, sizes)
+    for reduced in reductions(encoder):
+        if reduced.kept:
+            best = islice(reduced.kept.items(), top)
+            rows = [(value, "" if score is None else score) for value, score in best]
+            title = f"Kept by {reduced.name}: {len(rows):,} of {len(reduced.kept):,}"
+            yield Table(title, ("Value", "Score"), rows)
+        if reduced.clusters:
+            largest = sorted(reduced.clusters.items(), key=lambda item: -len(item[1]))[:top]
+            groups = [(name, len(values), ", ".join(values[:top])) for name, values in largest]
+            title = f"Clusters of {reduced.name}: {len(groups):,} of {len(reduced.clusters):,}"
+            yield Table(title, ("Cluster", "Values", "Such as"), groups)

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from html.parser import HTMLParser
 
 import numpy as np
@@ -105,6 +106,23 @@ def test_the_strongest_features_are_the_telling_ones():
     assert features.rows[0][:2] == ("lower[-1] = श्री", "U-PER")
     weights = [row[2] for row in transitions.rows]
     assert len(weights) == 4 and weights == sorted(weights, reverse=True)
+
+
+def test_what_each_reduction_kept_is_listed():
+    def window(reduction):
+        group = {"@misc": "nerfr.window.v1", "attributes": ["lower"], "offsets": [1]}
+        return group | {"reduction": reduction}
+
+    features = {
+        "frequent": window({"@misc": "nerfr.select.v1", "metric": "frequency", "top": 3}),
+        "grouped": window({"@misc": "nerfr.class_profile.v1", "clusters": 4}),
+    }
+    nlp = train(preset=None, features=features)
+    *_, sizes, kept, clusters = explain_model(nlp, 2)
+    assert [row[0] for row in sizes.rows] == ["lower[+1] (frequency)", "lower[+1] (class_profile)"]
+    counts = Counter(token.text for doc in sample_docs(nlp) for token in doc)
+    assert kept.rows == counts.most_common(2) and kept.title.endswith("2 of 3")
+    assert len(clusters.rows) == 2 and clusters.rows[0][1] >= clusters.rows[1][1]
 
 
 def test_a_rulers_entities_are_not_credited_to_the_model(trained):
