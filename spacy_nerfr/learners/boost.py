@@ -15,8 +15,10 @@ from .boost_kernels import boost, sum_weights
 from .instances import Instances, local_initial, split_weights, weights_by_test
 from .training_set import TrainingSet, held_out_tenth
 
-_MOST_ROUNDS_AT_ONCE = 500
+_MOST_ROUNDS_AT_ONCE = 1000
 _CHECKPOINTS = 20
+# In a large corpus a rare feature is hardly ever chosen, and they take most of the time.
+_TOKENS_A_COUNT = 50_000
 # Stumps vote half the log-odds of their tag, so this is the temperature in theory.
 _DEFAULT_TEMPERATURE = 0.5
 # With fewer mistakes than this in the held-out data, the likeliest temperature is near zero.
@@ -31,6 +33,7 @@ class Boost:
     rounds: int
     choose_rounds: bool
     previous: int
+    min_count: int | None
     smoothing: float
     temperature: float | None
     beam: int
@@ -45,27 +48,30 @@ class Boost:
             message = "There are too few sentences to choose the rounds on: using all the rounds."
             warnings.warn(message, NerfrWarning, stacklevel=1)
 
-        # Without dev data, a trial on nine tenths finds the settings. A short one is enough for
-        # the temperature.
-        trial = training is not data
-        rounds = self.rounds if self.choose_rounds or not trial else -(-self.rounds // 10)
-        tests, votes = self._stumps(training, rounds)
+        # A tenth that was spared only for the temperature joins in for the last rounds.
+        spared = training is not data
+        last_rounds = self.rounds // 4 if spared and not self.choose_rounds else 0
+        tests, votes = self._stumps(training, self.rounds - last_rounds)
         model = self._model(data, tests, votes, self.temperature or _DEFAULT_TEMPERATURE)
         if held_out is None:
             return model
         temperature = self.temperature or _fit_temperature(model, held_out)
-        rounds = self.rounds
         if self.choose_rounds:
             rounds = self._best_rounds(data, held_out, tests, votes, temperature)
-        if trial:
-            tests, votes = self._stumps(data, rounds)
-        return self._model(data, tests[:rounds], votes[:rounds], temperature)
+            tests, votes = (
+                self._stumps(data, rounds) if spared else (tests[:rounds], votes[:rounds])
+            )
+        elif last_rounds:
+            data = replace(data, initial=model)
+            tests, votes = self._stumps(data, last_rounds)
+        return self._model(data, tests, votes, temperature)
 
     def _stumps(self, data: TrainingSet, rounds: int) -> tuple[Ints, Floats]:
         """The `tests` and `votes` of a BoostedModel."""
-        instances = Instances.of(data, self.previous)
+        min_count = self.min_count or 1 + len(data.tags) // _TOKENS_A_COUNT
+        instances = Instances.of(data, self.previous, min_count)
         if len(instances.tests) < 2:
-            raise NerfrError("No labelled token has any feature. Add templates, or reduce less.")
+            raise NerfrError("No feature is common enough. Lower `min_count`, or add templates.")
         columns, tags, n_tags = instances.columns, instances.tags, len(data.tagset)
         holders = instances.holders()
         raw = _first_weights(data, instances, self.previous)

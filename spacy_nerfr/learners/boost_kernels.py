@@ -10,12 +10,28 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..kernels import kernel
+from ..simd import prefetch
 
 # Sums are kept up to date by differences. They are made afresh before they shrink or grow by
 # this much, so that rounding errors stay far below them.
 _MOST_CHANGE = 1e4
 # How far the bounds on the gains may loosen before they are made afresh.
 _MOST_DRIFT = 1.5
+
+
+@kernel
+def _spread(columns: Ints, row: int, change: Floats, gold: int, own: float, sums: Floats) -> None:
+    """Adds `change` to the negative sums of an instance's columns, and `own` to the positive."""
+    n_tags = len(change)
+    for slot in range(columns.shape[1]):
+        column = np.uint32(columns[row, slot])
+        if column:
+            sums[column, 0] += change[0]
+            sums[column, np.uint32(n_tags + gold)] += own
+            # The number of tags is odd. A plain loop this short is slowed by being vectorised.
+            for tag in range(1, n_tags, 2):
+                sums[column, np.uint32(tag)] += change[np.uint32(tag)]
+                sums[column, np.uint32(tag + 1)] += change[np.uint32(tag + 1)]
 
 
 @kernel
@@ -30,11 +46,7 @@ def sum_weights(columns: Ints, tags: Ints, raw: Floats, sums: Floats, totals: Fl
         for tag in range(n_tags):
             totals[tag] += change[tag]
         totals[n_tags + tags[row]] += own
-        for slot in range(columns.shape[1]):
-            column = np.uint32(columns[row, slot])
-            for tag in range(n_tags):
-                sums[column, tag] += change[tag]
-            sums[column, n_tags + tags[row]] += own
+        _spread(columns, np.uint32(row), change, np.uint32(tags[row]), own, sums)
 
 
 @kernel
@@ -56,11 +68,13 @@ def boost(
     It stops early, after at least one round, when `sums` need to be made afresh.
 
     With T₊ and T₋ a tag's total weights, of which a test holds for the shares a and b, the test
-    lowers Σ √(W₊W₋) by √(T₊T₋)·(1 − √(ab) − √((1−a)(1−b))). That gain is at most √(T₊T₋)·(a + b),
-    which is linear in the sums. `bounds` tracks it, so that few tests need a closer look.
+    lowers Σ √(W₊W₋) by √(T₊T₋)·(1 − √(ab) − √((1−a)(1−b))). That gain is at most √(T₊T₋)·m,
+    with m = a + b, over 1 + √(1 − m). `bounds` tracks the first part, which is linear in the
+    sums, so that few tests need a closer look.
     """
     n_tags = raw.shape[1]
-    bounds = np.empty(len(sums))
+    n_slots = columns.shape[1]
+    bounds, others = np.empty(len(sums)), np.empty(len(tags), dtype=np.int32)
     roots, change = np.empty(n_tags), np.empty(n_tags)
     inverse, factors = np.empty(2 * n_tags), np.empty(2 * n_tags)
     rates, at_first = np.zeros(2 * n_tags), np.empty(2 * n_tags)
@@ -77,9 +91,11 @@ def boost(
         for side in range(2 * n_tags):
             shared[side] /= whole
             inverse[side] = 1 / totals[side] if totals[side] > 1e-300 else 0.0
+        smallest = np.inf
         for tag in range(n_tags):
             positive = n_tags + tag
             roots[tag] = math.sqrt(shared[tag] * totals[tag] * shared[positive] * totals[positive])
+            smallest = min(smallest, roots[tag]) if roots[tag] else smallest
 
         slack, least = 0.0, np.inf
         for side in range(2 * n_tags):
@@ -109,11 +125,22 @@ def boost(
                 gain += roots[tag] * (1 - math.sqrt(a * b) - math.sqrt((1 - a) * (1 - b)))
             if gain > best_gain or (gain == best_gain and column < best):
                 runner_up, second_gain = best, best_gain
-                best, best_gain, bar = column, gain, gain / slack * (1 - 1e-9)
+                best, best_gain = column, gain
+                bar = gain * (1 + math.sqrt(max(1 - 2 * gain / smallest, 0.0))) / slack - 1e-12
             elif gain > second_gain:
                 runner_up, second_gain = column, gain
 
-        chosen[turn] = best
+        # For a common test the sides change places, and the instances without it are touched.
+        chosen[turn], touched = best, holders[firsts[best] : firsts[best + 1]]
+        common = 2 * len(touched) > len(tags)
+        if common:
+            at = 0
+            for row in range(len(tags)):
+                if at < len(touched) and touched[at] == row:
+                    at += 1
+                else:
+                    others[row - at] = row
+            touched = others[: len(tags) - at]
         for tag in range(n_tags):
             positive = n_tags + tag
             plus, minus = max(sums[best, positive], 0.0), max(sums[best, tag], 0.0)
@@ -121,12 +148,20 @@ def boost(
             plus, minus = max(totals[positive] - plus, 0.0), max(totals[tag] - minus, 0.0)
             fails = (shared[positive] * plus + smoothing) / (shared[tag] * minus + smoothing)
             votes[turn, 0, tag], votes[turn, 1, tag] = math.log(fails) / 2, math.log(holds) / 2
+            if common:
+                holds, fails = fails, holds
             shared[tag] *= math.sqrt(fails)
             shared[positive] = shared[positive] / math.sqrt(fails) if totals[positive] else 0.0
             factors[tag], factors[positive] = math.sqrt(holds / fails), math.sqrt(fails / holds)
 
-        for at in range(firsts[best], firsts[best + 1]):
-            row = np.uint32(holders[at])
+        for at in range(len(touched)):
+            row, coming = np.uint32(touched[at]), touched[min(at + 2, len(touched) - 1)]
+            later = touched[min(at + 6, len(touched) - 1)]
+            prefetch(raw, later * n_tags)
+            for slot in range(0, n_slots + 15, 16):
+                prefetch(columns, later * n_slots + slot)
+            for slot in range(n_slots):
+                prefetch(sums, columns[coming, slot] * 2 * n_tags)
             gold = np.uint32(tags[row])
             before, added = raw[row, gold], 0.0
             raw[row, gold] = 0.0
@@ -139,11 +174,8 @@ def boost(
             own = raw[row, gold] - before
             totals[n_tags + gold] += own
             added += rates[n_tags + gold] * own
-            for slot in range(columns.shape[1]):
-                holding = np.uint32(columns[row, slot])
-                if holding:
-                    for tag in range(n_tags):
-                        sums[holding, tag] += change[tag]
-                    sums[holding, n_tags + gold] += own
-                    bounds[holding] += added
+            _spread(columns, row, change, gold, own, sums)
+            for slot in range(n_slots):
+                if columns[row, slot]:
+                    bounds[np.uint32(columns[row, slot])] += added
     return len(chosen)

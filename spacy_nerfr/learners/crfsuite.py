@@ -19,6 +19,8 @@ from .training_set import TrainingSet
 
 # Training ends when the loss has fallen by less than `tolerance` over this many iterations.
 _PERIOD = 5
+# Code 2 means that the weights were optimal at the start.
+_CONVERGED = ("convergence", "stopping criteria", "error code (2)")
 # In CRFsuite's model file: where the header says that the weights are, and their count there.
 _WEIGHTS_OFFSET, _COUNT_OFFSET = 28, 8
 
@@ -68,7 +70,7 @@ class CRFsuite:
             items = [names[row[row != 0]].tolist() for row in instances.columns[first:end]]
             trainer.append(items, list(map(str, instances.tags[first:end].tolist())))
         trainer.train(str(path))
-        if not any("convergence" in line or "stopping criteria" in line for line in outcome):
+        if not any(sign in line for line in outcome for sign in _CONVERGED):
             warnings.warn(
                 f"CRFsuite did not converge ({' '.join(outcome)}). The model works, but may gain "
                 "from more `iterations` or a larger penalty.",

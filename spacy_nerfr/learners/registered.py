@@ -96,6 +96,7 @@ def boost(
     rounds: int = 4000,
     choose_rounds: bool = False,
     previous: int = 2,
+    min_count: int | None = None,
     smoothing: float = 1.0,
     temperature: float | None = None,
     beam: int = 4,
@@ -103,18 +104,20 @@ def boost(
     """AdaBoost.MH over stumps. `smoothing` is ε, in units of a pair's weight at the start.
 
     With `choose_rounds`, held-out F1 picks a number up to `rounds`. A `temperature` of null is
-    fitted on held-out data.
+    fitted on held-out data. A `min_count` of null is 1, and 1 more for every 50,000 tokens.
     """
     from ..decoding.local import TEMPERATURES
     from .boost import Boost
 
     require_range("rounds", rounds, 1, 1_000_000, whole=True)
     require_choice("choose_rounds", choose_rounds, [True, False])
+    if min_count is not None:
+        require_range("min_count", min_count, 1, whole=True)
     require_range("smoothing", smoothing, 1e-3, 1e6)
     if temperature is not None:
         require_range("temperature", temperature, *TEMPERATURES)
     _require_search(previous, beam)
-    return Boost(rounds, choose_rounds, previous, smoothing, temperature, beam)
+    return Boost(rounds, choose_rounds, previous, min_count, smoothing, temperature, beam)
 
 
 @registry.misc("nerfr.tree.v1")

@@ -1,0 +1,174 @@
+import json
+import random
+
+import pytest
+import spacy
+from samples import entities, labelled
+from spacy.tokens import Doc, Span
+
+from spacy_nerfr.decoding import model_file
+from spacy_nerfr.errors import NerfrError, NerfrWarning
+from spacy_nerfr.features.gazetteer_file import read_entries
+from spacy_nerfr.features.registered import gazetteer
+from spacy_nerfr.features.training_text import TrainingText
+from spacy_nerfr.language.blank import blank_pipeline
+
+LINES = [
+    "Ram/B-PER went to Agra/B-LOC",
+    "we saw Sita/B-PER",
+    "the big/B-LOC old/I-LOC red/I-LOC fort/I-LOC",
+]
+
+
+@pytest.fixture
+def listing(tmp_path):
+    def write(content):
+        path = tmp_path / "names.txt"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(path)
+
+    return write
+
+
+def values(nlp, docs, **settings):
+    (template,) = gazetteer(**settings)
+    training = TrainingText(docs, [template], nlp)
+    column = training.column(template.parts[0][0])
+    return column.values.take(column.index[training.text.padded]).tolist()
+
+
+def with_lexicon(lines=LINES, **settings):
+    nlp = spacy.blank("en")
+    ner = nlp.add_pipe("nerfr_crf", config={"lexicon": {"@misc": "nerfr.lexicon.v1", **settings}})
+    ner.fit(labelled(nlp.vocab, line) for line in lines)
+    return nlp, ner
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "New Delhi\tLOC\nRam\tPER",
+        "\ufeffName\tLabel\r\n# cities\r\n\r\n New\u00a0 Delhi \tLOC\t\r\n\t\r\nRam\t\tPER\r\n",
+        '"New Delhi"\t"LOC"\n"Ram"\t"PER"\n',
+        '{"label": "LOC", "pattern": "New Delhi", "id": "q"}\n\n{"label": "PER", "pattern": "Ram"}',
+    ],
+)
+def test_lists_are_read_as_people_save_them(listing, content):
+    assert read_entries(listing(content))[:2] == (["New Delhi", "Ram"], ["LOC", "PER"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Ram\tPER\nAgra,LOC", ":2: found no name and label"),
+        ("1\tAgra\tLOC", ":1: found over two columns"),
+        ("label\tname\nLOC\tAgra", "label comes before"),
+        ('{"label": "LOC", "pattern": [{"LOWER": "agra"}]}', "token pattern"),
+        ('{"label": "LOC"}', "one pattern a line"),
+        ("Agra\tLOC".encode("utf-16"), "not UTF-8"),
+        ("\n", "has no names"),
+        ("Ram\tPER\n\u200d\tLOC", ":2: the name has only invisible"),
+        ("a " * 101 + "\tLOC", "limit of 100 tokens"),
+        ("a" * 1001 + "\tLOC", "limit of 1,000 characters"),
+        ("".join(f"LOC\tname{i}\n" for i in range(300)), "name first"),
+    ],
+    ids=range(11),
+)
+def test_a_wrong_list_is_refused_with_its_cause(listing, content, message):
+    with pytest.raises(NerfrError, match=message):
+        with_lexicon(path=listing(content))
+
+
+@pytest.mark.filterwarnings("ignore::spacy_nerfr.errors.NerfrWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_matches_are_the_leftmost_longest(listing, seed):
+    draw, nlp = random.Random(seed), spacy.blank("en")
+    names = {
+        tuple(draw.choices("abcd", k=draw.randint(1, 4))): draw.choice("XY") for _ in range(20)
+    }
+    sentences = [draw.choices("abcde", k=draw.randint(1, 9)) for _ in range(60)]
+    expected = []
+    for words in sentences:
+        while words:
+            size = max((n for n in range(len(words) + 1) if tuple(words[:n]) in names), default=0)
+            places = "U" if size == 1 else "B" + "I" * (size - 2) + "L"
+            expected += [f"{p}-{names[tuple(words[:size])]}" for p in places] if size else [""]
+            words = words[size or 1 :]
+    path = listing("".join(f"{' '.join(name)}\t{label}\n" for name, label in names.items()))
+    assert values(nlp, [Doc(nlp.vocab, words) for words in sentences], path=path) == expected
+
+
+def test_names_are_tokenized_and_normalised_like_text(listing):
+    nlp = blank_pipeline("hi")
+    path = listing("\u095bोया\tPER\nपटना,बिहार\tLOC\nGaya\tLOC\ngaya\tPER\nunseen\tLOC")
+    doc = labelled(nlp.vocab, "ज\u093cोया/B-PER पटना, बिहार। GAYA/B-LOC")
+    expected = ["U-PER", "B-LOC", "I-LOC", "L-LOC", "", "U-LOC|PER"]
+    assert values(nlp, [doc], path=path, ignore_case=True) == expected
+    assert values(nlp, [doc], path=path)[-1] == ""
+    assert "unseen" not in nlp.vocab.strings
+
+
+def test_any_tokenizer_cuts_the_names(listing):
+    nlp = spacy.blank("zh")
+    doc = labelled(nlp.vocab, "在 北/B-LOC 京/I-LOC")
+    assert values(nlp, [doc], path=listing("北京\tLOC\n上海\tLOC")) == ["", "B-LOC", "L-LOC"]
+
+
+def test_labels_that_cannot_be_learned_are_reported(listing):
+    nlp = spacy.blank("en")
+    with pytest.warns(NerfrWarning) as caught:
+        values(nlp, [labelled(nlp.vocab, LINES[0])], path=listing("Agra\tCITY\nTata\tORG"))
+    assert "No name labelled 'ORG'" in str(caught[0].message)
+    assert "no type 'CITY'" in str(caught[1].message)
+
+
+def test_cross_fitting_hides_an_entity_from_itself():
+    nlp = spacy.blank("en")
+    lines = ["a Ram/B-PER", "b Ram/B-PER", "c Agra/B-LOC", "d Ram/B-LOC", "e Ram/B-PER"]
+    docs = [labelled(nlp.vocab, line) for line in lines]
+    assert values(nlp, docs)[1::2] == ["U-PER", "U-PER", "", "U-PER", "U-PER"]
+    assert values(nlp, docs, cross_fit=False)[5] == "U-LOC"
+
+
+def test_a_gazetteer_finds_unseen_names_after_its_file_is_gone(listing, tmp_path):
+    nlp = spacy.blank("en")
+    path = listing("".join(f"w{i}\tLOC\n" for i in range(0, 200, 2)))
+    config = {"preset": None, "features": {"names": {"@misc": "nerfr.gazetteer.v1", "path": path}}}
+    docs = [labelled(nlp.vocab, f"w{i}/B-LOC w{i + 1}") for i in range(0, 100, 2)]
+    nlp.add_pipe("nerfr_maxent", config=config | {"learner": {"previous": 0}}).fit(docs)
+    nlp.to_disk(tmp_path / "model")
+    (tmp_path / "names.txt").unlink()
+    assert entities(spacy.load(tmp_path / "model")("w151 w150 w153")) == [(1, 2, "LOC")]
+
+
+def test_the_lexicon_has_the_long_unambiguous_entities():
+    def found(ner, text):
+        rules = ner.tagger.analyse([ner.nlp.make_doc(text)]).rules
+        return bool(rules.any())
+
+    both = ["a/B-LOC b/I-LOC c/I-LOC d/I-LOC", "a/B-PER b/I-PER c/I-PER d/I-PER"]
+    _, ner = with_lexicon([*LINES, *both, "x/B-PER y/I-PER z/I-PER"])
+    assert found(ner, "big old red fort")
+    assert not any(found(ner, text) for text in ("a b c d", "x y z", "Big old red fort"))
+
+
+def test_the_list_wins_over_training_and_the_doc_over_both(listing):
+    path = listing("big old red fort\tPER\nred fort\tLOC\naspirin\tDRUG\nwe\tPER\nwe\tLOC")
+    with pytest.warns(NerfrWarning) as caught:
+        nlp, ner = with_lexicon(path=path)
+    assert "no type 'DRUG'" in str(caught[0].message)
+    assert "more than one label" in str(caught[1].message)
+    ner.from_bytes(ner.to_bytes()).fit([labelled(nlp.vocab, "we saw Tata/B-ORG")], resume=True)
+    assert entities(nlp("big old red fort aspirin")) == [(0, 4, "PER"), (4, 5, "DRUG")]
+    doc = nlp.make_doc("big old red fort")
+    doc.ents = [Span(doc, 0, 2, "OTHER")]
+    assert entities(ner(doc)) == [(0, 2, "OTHER"), (2, 4, "LOC")]
+
+
+def test_a_damaged_lexicon_is_refused(listing):
+    _, ner = with_lexicon(path=listing(json.dumps({"label": "LOC", "pattern": "New Delhi"})))
+    data = model_file.unpack(ner.to_bytes(), "")
+    good = data["lexicon"]
+    for change in ({k: good[k] + 50} for k in ("words", "lengths", "labels")):
+        with pytest.raises(NerfrError, match="damaged"):
+            model_file.from_bytes(model_file.pack(data | {"lexicon": good | change}))

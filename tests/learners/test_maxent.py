@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+from toy_learning import held_tests, noisy_set, training_set
+
+from spacy_nerfr.decoding.tagset import TagSet
+from spacy_nerfr.errors import NerfrError, NerfrWarning
+from spacy_nerfr.learners.registered import crf, maxent
+
+EXACT = {"min_count": 1, "tolerance": 1e-5, "epochs": 5000}
+
+
+def probabilities(model, holds):
+    table = np.vstack([model.weights, *model.history])[:, : len(model.tagset)]
+    return softmax(holds @ table.astype(float), axis=1)
+
+
+@pytest.mark.parametrize(("l1", "l2", "previous"), [(0, 1, 1), (0, 2, 3), (1, 0, 2), (0.5, 1, 1)])
+def test_it_finds_the_optimum_of_logistic_regression(l1, l2, previous):
+    data = noisy_set(0)
+    data.tags[5::12] = -1  # last in their sentences, so no previous tag is unknown
+    known = data.tags >= 0
+    holds = held_tests(data, previous)[known]
+    model = maxent(l1, l2, previous, **EXACT)(data)
+    plain = LogisticRegression(
+        C=1 / (l1 + l2), l1_ratio=l1 / (l1 + l2), solver="saga" if l1 else "lbfgs",
+        tol=1e-7, max_iter=5000, random_state=0,
+    ).fit(holds, data.tags[known])  # fmt: skip
+    np.testing.assert_allclose(probabilities(model, holds), plain.predict_proba(holds), atol=5e-3)
+    assert ((model.weights[1:, :5] == 0).mean() > 0.1) == (l1 > 0)
+
+
+def test_two_tags_get_the_same_penalty_as_more():
+    noisy = noisy_set(1)
+    data = training_set(noisy.features, noisy.tags > 2, noisy.starts, TagSet("A", "BIO"))
+    holds = held_tests(data, 1)
+    ours, theirs = (probabilities(maxent(l1, 3, **EXACT)(data), holds) for l1 in (1e-9, 0))
+    np.testing.assert_allclose(ours, theirs, atol=2e-3)
+    assert ours[:, 2].max() < 1e-9
+
+
+def test_one_tag_is_always_predicted():
+    data = training_set([[1], [2], [1]], [2, 2, 2], [0, 1, 2, 3], TagSet("A", "BILUO"))
+    assert data.f1(maxent()(data)) == 1
+
+
+@pytest.mark.parametrize("l1", [0, 0.5])
+def test_it_says_when_it_did_not_converge_and_can_go_on(l1):
+    data = noisy_set(2, 200)
+    holds, best = held_tests(data, 1), maxent(l1, 5, **EXACT)(data)
+    with pytest.warns(NerfrWarning, match="did not converge in 1 epochs"):
+        cold, warm = (maxent(l1, 5, epochs=1)(replace(data, initial=m)) for m in (None, best))
+    cold_gap, warm_gap = (
+        np.abs(probabilities(model, holds) - probabilities(best, holds)).mean()
+        for model in (cold, warm)
+    )
+    assert warm_gap < cold_gap
+
+
+def test_it_refuses_to_go_on_from_another_kind_of_model():
+    data = noisy_set(3)
+    with pytest.raises(NerfrError, match="only from a MaxEnt or boosted"):
+        maxent()(replace(data, initial=crf()(data)))

@@ -1,0 +1,138 @@
+"""What the component promises, whichever learner is inside."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+import spacy
+from samples import bare, entities, labelled, sample_docs
+from spacy.tokens import Span
+from spacy.training import Example
+from toy_learning import is_legal
+
+from spacy_nerfr.decoding import model_file
+from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.language.blank import blank_pipeline
+
+pytestmark = [
+    pytest.mark.parametrize("learner", ["crf", "crfsuite", "maxent", "boost", "tree"]),
+    pytest.mark.filterwarnings("ignore:.*did not converge"),
+]
+THREE = ["Ram/B-PER went home", "we saw Ram/B-PER", "Ram/B-PER saw us"]
+
+
+def untrained(learner, **config):
+    nlp = blank_pipeline("hi")
+    settings = {"@misc": f"nerfr.{learner}.v1"} | ({"rounds": 200} if learner == "boost" else {})
+    factory = "nerfr_" + learner.removesuffix("suite")
+    return nlp, nlp.add_pipe(
+        factory, "ner", config={"learner": settings, "spans_key": "s"} | config
+    )
+
+
+@cache
+def trained(learner, scheme="BIO"):
+    nlp, ner = untrained(learner, scheme=scheme)
+    nlp.initialize(lambda: [Example(bare(doc), doc) for doc in sample_docs(nlp)])
+    return nlp, ner
+
+
+def results(nlp):
+    docs = nlp.pipe(map(bare, sample_docs(nlp, "test")))
+    return [(entities(doc), doc.spans["s"].attrs["scores"].tolist()) for doc in docs]
+
+
+def f1(nlp, docs):
+    return nlp.evaluate([Example(bare(doc), doc) for doc in docs])["ents_f"]
+
+
+@pytest.mark.parametrize("scheme", ["BIO", "BILUO"])
+def test_it_learns_legal_tags_with_probabilities(learner, scheme):
+    nlp, ner = trained(learner, scheme)
+    assert f1(nlp, sample_docs(nlp)) > 0.6 and f1(nlp, sample_docs(nlp, "test")) > 0.3
+    scores = [score for _, scores in results(nlp) for score in scores]
+    assert 0 <= min(scores) < max(scores) <= 1
+    for doc in map(bare, sample_docs(nlp, "test")):
+        analysis = ner.tagger.analyse([doc])
+        assert is_legal(analysis.tags.tolist(), analysis.model.tagset)
+        sentence = ner.n_best(doc, 3)[0]
+        assert sentence.candidates[0].ents == ner(doc).ents
+        assert 0 < sum(each.probability for each in sentence.candidates) <= 1 + 1e-6
+    assert not nlp("").ents and not nlp(" \n").ents
+
+
+@pytest.mark.parametrize("scheme", ["BIO", "BILUO"])
+def test_entities_on_the_doc_are_kept(learner, scheme):
+    nlp, ner = trained(learner, scheme)
+    for doc in map(bare, sample_docs(nlp, "test")):
+        doc.ents = [Span(doc, 1, 3, "ORG"), Span(doc, 3, 4, "NEW")]
+        assert {(1, 3, "ORG"), (3, 4, "NEW")} <= set(entities(ner(doc)))
+
+
+def test_a_very_long_sentence_is_tagged(learner):
+    nlp, ner = trained(learner)
+    words = [token.text for doc in sample_docs(nlp) for token in doc if not token.is_punct]
+    assert len(ner(labelled(nlp.vocab, " ".join(words * 20))).ents) > 1000
+
+
+def test_it_survives_bytes_disk_and_pickle(learner, tmp_path):
+    nlp, ner = trained(learner)
+    from_bytes, empty = untrained(learner)
+    empty.from_bytes(ner.to_bytes())
+    nlp.to_disk(tmp_path)
+    for copy in (from_bytes, spacy.load(tmp_path), pickle.loads(pickle.dumps(nlp))):
+        assert results(copy) == results(nlp)
+
+
+def test_training_repeats_exactly(learner):
+    nlp, ner = untrained(learner, scheme="BIO")
+    ner.fit(sample_docs(nlp))
+    assert results(nlp) == results(trained(learner)[0])
+
+
+def test_it_works_with_a_reduction_a_gazetteer_and_a_lexicon(learner):
+    words = {"@misc": "nerfr.window.v1", "attributes": ["lower"], "offsets": [-1, 0, 1]}
+    features = {
+        "words": words | {"reduction": {"@misc": "nerfr.class_profile.v1", "clusters": 5}},
+        "names": {"@misc": "nerfr.gazetteer.v1"},
+    }
+    lexicon = {"@misc": "nerfr.lexicon.v1", "min_length": 1}
+    nlp, ner = untrained(learner, features=features, lexicon=lexicon)
+    ner.from_bytes(ner.fit(sample_docs(nlp)).to_bytes())
+    assert f1(nlp, sample_docs(nlp)) > 0.85
+
+
+def test_unknown_labels_are_not_learned_as_outside(learner):
+    nlp, ner = untrained(learner)
+    lines = THREE * 5 + [line.replace("B-PER", "?") for line in THREE] * 20
+    ner.fit(labelled(nlp.vocab, line) for line in lines)
+    assert entities(nlp("we saw Ram")) == [(2, 3, "PER")]
+
+
+@pytest.mark.parametrize("scheme", ["BIO", "BILUO"])
+def test_three_sentences_one_type_and_a_label_only_in_test(learner, scheme):
+    nlp, ner = untrained(learner, scheme=scheme)
+    test = [labelled(nlp.vocab, "we saw Ram/B-PER"), labelled(nlp.vocab, "we went home/B-LOC")]
+    ner.fit([labelled(nlp.vocab, line) for line in THREE], dev=test)
+    assert ner.labels == ("PER",)
+    assert f1(nlp, test) == pytest.approx(2 / 3)
+    doc = nlp.make_doc("we went home")
+    doc.ents = [Span(doc, 0, 3, "PER")]  # tags that training never saw
+    assert entities(ner(doc)) == [(0, 3, "PER")]
+    assert doc.spans["s"].attrs["scores"] == pytest.approx([1])
+
+
+def test_damaged_model_data_is_refused(learner):
+    data = model_file.unpack(trained(learner)[1].to_bytes(), "")
+    for key, value in data["model"].items():
+        wrong = [None, "x", -1, 10**9]
+        if isinstance(value, np.ndarray):
+            wrong += [value[:0], value[None]]
+            if key != "present":
+                wrong.append(np.full(value.shape, np.nan if value.dtype.kind == "f" else 2**40))
+        for each in wrong:
+            with pytest.raises(NerfrError, match="damaged"):
+                model_file.from_bytes(
+                    model_file.pack(data | {"model": data["model"] | {key: each}})
+                )
