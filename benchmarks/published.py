@@ -2,13 +2,19 @@
 
 from pathlib import Path
 
+from .corpora import ROOT
 from .page import table
 from .run import Run
 from .systems import BOOST, System
 
-_REDUCED = Path(__file__).with_name("reduced.cfg")
+_COMBINED = ROOT / "configs" / "study" / "jnlpba-combined.cfg"
+_PROFILES = Path(__file__).with_name("reduced.cfg")
 _BOOSTER = {"es": "76.61", "nl": "75.36"}
-_STUDY = {"maxent": {"jnlpba": "67.24"}, "crf": {"jnlpba": "71.56"}}
+_STUDY = {
+    System("maxent, the study's features", learner="maxent", config=_COMBINED): {"jnlpba": "67.24"},
+    System("crf, the study's features", config=_COMBINED): {"jnlpba": "71.56"},
+    System("crf, ours with class profiles", config=_PROFILES): {"jnlpba": "71.56"},
+}
 
 
 def published(run: Run) -> str:
@@ -16,8 +22,7 @@ def published(run: Run) -> str:
     for corpus in run.corpora(*_BOOSTER):
         rounds = BOOST.build(corpus).recognizer.recipe.completed().learner.rounds
         entries.append((f"boost, {rounds:,} rounds", BOOST, corpus, _BOOSTER))
-    for learner, figures in _STUDY.items():
-        system = System(f"{learner} with reduction", learner=learner, config=_REDUCED)
+    for system, figures in _STUDY.items():
         entries += [(system.name, system, corpus, figures) for corpus in run.corpora(*figures)]
     rows = []
     for name, system, corpus, figures in entries:
