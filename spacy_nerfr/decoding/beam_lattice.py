@@ -53,7 +53,7 @@ class BeamLattice(NamedTuple):
                     paths[target].append((total, len(links)))
                     links.append((tag, link))
         whole = self._sums()[1][0, 0]
-        found = []
+        found: list[tuple[Ints, float]] = []
         for total, link in paths[0]:
             tags = []
             while link >= 0:

@@ -172,7 +172,7 @@ def search(
 
             for source in range(n_old if recording else 0):
                 for target in range(n_new):
-                    tag = np.int64(trail[i, target, 1])
+                    tag = int(np.int64(trail[i, target, 1]))
                     reached = ((states[old, source] << _TAG_BITS) | tag) & state_mask
                     if reached == states[new, target] and rows[source, tag] > _IMPOSSIBLE:
                         if n_edges < len(edges):

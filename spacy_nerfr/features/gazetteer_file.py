@@ -1,6 +1,7 @@
 """Reads a list of names: `name TAB label` lines, or EntityRuler phrase patterns."""
 
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ..errors import NerfrError
 MAX_NAME_CHARACTERS = 1000
 _NAME_HEADINGS = {"name", "names", "pattern", "text", "phrase", "entity", "term"}
 _LABEL_HEADINGS = {"label", "labels", "type", "tag", "class", "category"}
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 _FORM = "Write each line as the name, a tab, and its label."
 
 
@@ -52,6 +54,10 @@ def read_entries(path: str) -> Entries:
             raise NerfrError(
                 f"{path}:{number}: the name is longer than the limit of "
                 f"{MAX_NAME_CHARACTERS:,} characters. Remove it."
+            )
+        if _CONTROL.search(name + label):
+            raise NerfrError(
+                f"{path}:{number}: found a control character: {quoted(line)}. Remove it."
             )
         entries.names.append(" ".join(name.split()))
         entries.labels.append(label)

@@ -64,7 +64,8 @@ class Names:
             goes_on[:-1] &= ~opens
 
         lengths, labels = np.zeros((2, len(text)), dtype=np.int64)
-        nodes, length = np.zeros(len(starts), dtype=np.int32), 0
+        nodes: Ints = np.zeros(len(starts), dtype=np.int32)
+        length = 0
         while len(starts):
             nodes = self.trie.index.find(_steps(nodes, words[starts + length]))
             length += 1

@@ -1,7 +1,7 @@
 """Names as sequences of words, cut and normalised exactly as running text is."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.attrs import ORTH
@@ -83,7 +83,7 @@ def _phrases(text: Text, spans: Spans, labels: tuple[str, ...], form: str) -> Ph
 
 def _tokenize(names: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarray]]:
     """Docs, each with a mark on the tokens that end a name."""
-    ours = nlp.tokenizer
+    ours: Any = nlp.tokenizer
     if type(ours) not in (Tokenizer, LinearTokenizer):
         for name in names:
             doc = nlp.make_doc(name)
@@ -101,7 +101,7 @@ def _tokenize(names: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarray
         "url_match",
     )
     tokenizer = type(ours)(Vocab(), **{part: getattr(ours, part) for part in parts})
-    tokenizer.max_cache_size = len(names) + ours.max_cache_size  # type: ignore[attr-defined]
+    tokenizer.max_cache_size = len(names) + ours.max_cache_size
     line_break = tokenizer.vocab.strings.add("\n")
     for first in range(0, len(names), _NAMES_A_DOC):
         doc = tokenizer("\n".join([*names[first : first + _NAMES_A_DOC], ""]))

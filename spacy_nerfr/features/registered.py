@@ -81,7 +81,7 @@ def gazetteer(
     settings = {"path": path, "ignore_case": ignore_case, "cross_fit": cross_fit}
     changed = {key: value for key, value in settings.items() if value != _GAZETTEER[key]}
     name = f"names:{json.dumps(changed, ensure_ascii=False)}" if changed else "names"
-    return window([name], offsets)  # type: ignore[arg-type]
+    return window([name], offsets)
 
 
 @registry.misc("nerfr.names.v1")

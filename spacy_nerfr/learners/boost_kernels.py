@@ -135,11 +135,11 @@ def boost(
         common = 2 * len(touched) > len(tags)
         if common:
             at = 0
-            for row in range(len(tags)):
-                if at < len(touched) and touched[at] == row:
+            for instance in range(len(tags)):
+                if at < len(touched) and touched[at] == instance:
                     at += 1
                 else:
-                    others[row - at] = row
+                    others[instance - at] = instance
             touched = others[: len(tags) - at]
         for tag in range(n_tags):
             positive = n_tags + tag

@@ -97,7 +97,7 @@ def boost(
     choose_rounds: bool = False,
     previous: int = 2,
     min_count: int | None = None,
-    smoothing: float = 1.0,
+    smoothing: float = 3.0,
     temperature: float | None = None,
     beam: int = 4,
 ) -> "Learner":

@@ -115,7 +115,7 @@ def _choose(
     best, best_ratio = 0, 0.0
     for k in range(n_kept):
         if gains[k] >= least:
-            column = np.int64(candidates[k])
+            column = int(np.int64(candidates[k]))
             split = n_log_n[size] - n_log_n[sizes[column]] - n_log_n[size - sizes[column]]
             lead = gains[k] / split - best_ratio
             if best == 0 or lead > _ROUNDING or (lead > -_ROUNDING and column < best):

@@ -134,6 +134,9 @@ def _simplify(
             as_branch -= expected_errors(counts[leaf], confidence, deviations)
             counts[leaf, tags[row]] += 1
             as_branch += expected_errors(counts[leaf], confidence, deviations)
+            if as_branch > as_tree + _ALLOWANCE:  # more instances can only add to it
+                moved = moved[: k + 1]
+                break
 
         if as_leaf <= min(as_tree, as_branch) + _ALLOWANCE:
             tested[node], errors[node] = 0, as_leaf

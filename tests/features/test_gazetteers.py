@@ -67,12 +67,13 @@ def test_lists_are_read_as_people_save_them(listing, content):
         ('{"label": "LOC"}', "one pattern a line"),
         ("Agra\tLOC".encode("utf-16"), "not UTF-8"),
         ("\n", "has no names"),
+        ("\x1b[32mAgra\tLOC", "control character"),
         ("Ram\tPER\n\u200d\tLOC", ":2: the name has only invisible"),
         ("a " * 101 + "\tLOC", "limit of 100 tokens"),
         ("a" * 1001 + "\tLOC", "limit of 1,000 characters"),
         ("".join(f"LOC\tname{i}\n" for i in range(300)), "name first"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_wrong_list_is_refused_with_its_cause(listing, content, message):
     with pytest.raises(NerfrError, match=message):

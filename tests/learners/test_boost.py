@@ -3,9 +3,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import spacy
 from scipy.special import log_softmax
+from spacy.training import Example
 from toy_learning import held_tests, noisy_set
 
+from spacy_nerfr.corpus.catalog import load_splits
 from spacy_nerfr.errors import NerfrWarning
 from spacy_nerfr.learners.registered import boost
 
@@ -18,7 +21,7 @@ def plain_round(weights, signs, holds):
     """For every test, the sum to minimise and the votes."""
     sides = np.stack([~holds.T, holds.T], axis=1)
     plus, minus = sides @ (weights * (signs > 0)), sides @ (weights * (signs < 0))
-    epsilon = 1 / weights.size
+    epsilon = 3 / weights.size  # the default smoothing
     return np.sqrt(plus * minus).sum(axis=(1, 2)), np.log((plus + epsilon) / (minus + epsilon)) / 2
 
 
@@ -105,3 +108,14 @@ def test_stumps_keep_their_names_and_order_when_unused_features_go():
     stumps = model.stumps(data.encoder)
     assert not used.all() and model.keeping(used).stumps(smaller) == stumps
     assert any(stump.test.startswith("previous[-1] = ") for stump in stumps)
+
+
+@pytest.mark.corpus
+@pytest.mark.filterwarnings("ignore:The training data has no token.lemma_")
+@pytest.mark.parametrize(("lang", "published"), [("es", 0.7661), ("nl", 0.7536)])
+def test_it_beats_the_published_f1(shared, lang, published):
+    nlp = spacy.blank(lang)
+    train, dev, test = load_splits(lang, shared / "corpora", nlp)
+    ner = nlp.add_pipe("nerfr_boost", config={"pos": True, "overwrite": True}).fit(train, dev)
+    found = ner.pipe(doc.copy() for doc in test)
+    assert ner.score(list(map(Example, found, test)))["ents_f"] > published
