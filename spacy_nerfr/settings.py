@@ -27,3 +27,9 @@ def require_path(path: object) -> None:
     """For a file that is optional, and that only training reads, so it need not exist."""
     if path is not None and not (isinstance(path, str) and path):
         raise NerfrError(f"path must be the name of a file, as a string, not {path!r}.")
+
+
+def require_flags(**flags: bool) -> None:
+    for name, flag in flags.items():
+        if not isinstance(flag, bool):
+            raise NerfrError(f"{name} must be true or false, not {flag!r}.")

@@ -14,11 +14,14 @@ from typing import Annotated, Any
 import typer
 
 from spacy_nerfr.cli.check import check
+from spacy_nerfr.cli.cluster import cluster
 from spacy_nerfr.cli.console import print_line, print_notice
 from spacy_nerfr.cli.convert import convert
 from spacy_nerfr.cli.evaluate import evaluate
 from spacy_nerfr.cli.explain import explain
 from spacy_nerfr.cli.fetch import fetch
+from spacy_nerfr.cli.rank import rank
+from spacy_nerfr.cli.study import study
 from spacy_nerfr.cli.tag import tag
 from spacy_nerfr.cli.train import train
 from spacy_nerfr.errors import NerfrError, NerfrWarning
@@ -29,6 +32,9 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(tag)
 app.command()(explain)
+app.command()(rank)
+app.command()(cluster)
+app.command()(study)
 app.command()(convert)
 app.command()(check)
 app.command()(fetch)

@@ -9,6 +9,7 @@ from spacy.pipeline import Pipe
 from ..decoding import registered as _constraints  # noqa: F401
 from ..features import registered as _features  # noqa: F401
 from ..learners import registered as _learners  # noqa: F401
+from ..learners import selections as _selections  # noqa: F401
 from ..reduction import registered as _reductions  # noqa: F401
 
 _DEFAULTS: dict[str, Any] = {

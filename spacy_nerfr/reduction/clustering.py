@@ -30,9 +30,7 @@ class Clustering:
     def named(cls, n_values: int, values: Ints, names: Sequence[str]) -> "Clustering":
         """From the name of the cluster of each of `values`."""
         numbers = {name: number for number, name in enumerate(sorted(set(names)))}
-        members = np.full(n_values, NO_CLUSTER, dtype=np.int32)
-        members[values] = [numbers[name] for name in names]
-        return cls(members, tuple(numbers))
+        return cls(spread(n_values, values, [numbers[name] for name in names]), tuple(numbers))
 
     def cut(self, length: int) -> "Clustering":
         """Merge the clusters whose names start alike."""
@@ -58,6 +56,13 @@ class Clustering:
             cut = self.cut(length)
             cuts.setdefault(cut.names, (f"{method}:{length}", cut))
         return [cut.table(offset, name) for offset in offsets for name, cut in cuts.values()]
+
+
+def spread(n_values: int, values: Ints, clusters: Ints | Sequence[int]) -> Ints:
+    """(n_values,): the clusters of `values` in their places, and NO_CLUSTER elsewhere."""
+    members = np.full(n_values, NO_CLUSTER, dtype=np.int32)
+    members[values] = clusters
+    return members
 
 
 def template_name(observations: Observations) -> str:

@@ -14,14 +14,19 @@ from spacy.util import registry
 
 from ..errors import NerfrError
 from ..features.templates import Reduction
-from ..settings import require_choice, require_range
+from ..settings import require_choice, require_flags, require_range
 
 if TYPE_CHECKING:
+    from .brown import Brown
     from .kmeans import KMeans
     from .raw_text import RawText
+    from .selection import Select
+    from .whispers import Whispers
 
 # Brown clustering holds several tables of this number squared.
 MAX_CLUSTERS = 5000
+# PCA and LDA hold several tables of twice this number, squared.
+MAX_CONTEXTS = 2000
 
 
 @registry.misc("nerfr.select.v1")
@@ -32,7 +37,7 @@ def select(
     threshold: float | None = None,
     min_count: int = 2,
     strict: bool = True,
-) -> Reduction:
+) -> "Select":
     """Keep the `top` values that occur `min_count` times and score above `threshold`.
 
     There is one list for each offset, or without `position_specific` one for all of them.
@@ -46,7 +51,7 @@ def select(
     if threshold is not None:
         require_range("threshold", threshold, -math.inf)
     _require_counts(min_count=min_count)
-    _require_flags(position_specific=position_specific, strict=strict)
+    require_flags(position_specific=position_specific, strict=strict)
     return Select(metric, position_specific, top, threshold, min_count, strict)
 
 
@@ -75,7 +80,7 @@ def class_profile(
     from .class_profile import ClassProfile
 
     require_range("smoothing", smoothing, 0, 1e6)
-    _require_flags(cross_fit=cross_fit)
+    require_flags(cross_fit=cross_fit)
     return ClassProfile(_kmeans(clusters, distance, seed, strict), cross_fit, smoothing)
 
 
@@ -87,14 +92,162 @@ def brown(
     raw_text: str | list[str] | None = None,
     pretokenized: bool = False,
     strict: bool = True,
-) -> Reduction:
+) -> "Brown":
     """Brown clusters. The feature is the whole bit path, or one for each length in `prefixes`."""
     from .brown import Brown
 
     require_range("clusters", clusters, 2, MAX_CLUSTERS, whole=True)
     _require_counts(min_count=min_count)
-    _require_flags(strict=strict)
+    require_flags(strict=strict)
     return Brown(clusters, _prefixes(prefixes), min_count, _raw(raw_text, pretokenized), strict)
+
+
+@registry.misc("nerfr.combined.v1")
+def combined(selector: Reduction, clusterer: Reduction) -> Reduction:
+    """A value that the selector keeps stays itself, and any other becomes its cluster."""
+    from .combined import Combined
+
+    if not (callable(selector) and callable(clusterer)):
+        raise NerfrError("The selector and the clusterer must be blocks that name one with @misc.")
+    return Combined(selector, clusterer)
+
+
+@registry.misc("nerfr.whispers.v1")
+def whispers(
+    edges: int = 8,
+    nodes: int = 5000,
+    contexts: int = 200,
+    min_count: int = 2,
+    seed: int = 0,
+    raw_text: str | list[str] | None = None,
+    pretokenized: bool = False,
+    strict: bool = True,
+) -> "Whispers":
+    """Chinese Whispers among the `nodes` most frequent values, whose classes rarer ones then join.
+
+    Each has `edges` to those with the most similar counts of the `contexts` most frequent values
+    as neighbours. Fewer edges give more clusters.
+    """
+    from .whispers import Whispers
+
+    require_range("edges", edges, 1, 200, whole=True)
+    require_range("nodes", nodes, 1, 50_000, whole=True)
+    _require_counts(min_count=min_count)
+    require_flags(strict=strict)
+    raw = _raw(raw_text, pretokenized)
+    return Whispers(edges, nodes, _contexts(contexts), min_count, _seed(seed), raw, strict)
+
+
+@registry.misc("nerfr.proximal.v1")
+def proximal(
+    clusters: int = 100,
+    contexts: int = 2000,
+    position_specific: bool = False,
+    distance: str = "cosine",
+    seed: int = 0,
+    cross_fit: bool = True,
+    strict: bool = True,
+) -> Reduction:
+    """k-means on how often a value has nearby the `contexts` words most often near entities.
+
+    There is a list of them for each side, or with `position_specific` for each of ±1 and ±2.
+    """
+    from .proximal import Proximal
+
+    require_flags(position_specific=position_specific, cross_fit=cross_fit)
+    kmeans = _kmeans(clusters, distance, seed, strict)
+    return Proximal(kmeans, _contexts(contexts), position_specific, cross_fit)
+
+
+@registry.misc("nerfr.pca.v1")
+def pca(
+    components: int = 8,
+    bins: int = 10,
+    contexts: int = 200,
+    min_count: int = 2,
+    raw_text: str | list[str] | None = None,
+    pretokenized: bool = False,
+    strict: bool = True,
+) -> Reduction:
+    """Quantile `bins` of each principal component of a value's neighbours among `contexts`."""
+    from .projection import PCA
+
+    _require_projection(components, bins)
+    _require_counts(min_count=min_count)
+    require_flags(strict=strict)
+    raw = _raw(raw_text, pretokenized)
+    return PCA(components, bins, _contexts(contexts), min_count, raw, strict)
+
+
+@registry.misc("nerfr.lda.v1")
+def lda(
+    components: int = 4,
+    bins: int = 10,
+    contexts: int = 200,
+    cross_fit: bool = True,
+    strict: bool = True,
+) -> Reduction:
+    """As `pca`, along the axes that best part the classes: at most one for each entity type."""
+    from .projection import LDA
+
+    _require_projection(components, bins)
+    require_flags(cross_fit=cross_fit, strict=strict)
+    return LDA(components, bins, _contexts(contexts), cross_fit, strict)
+
+
+@registry.misc("nerfr.vector_clusters.v1")
+def vector_clusters(
+    clusters: int = 200,
+    words: int = 200_000,
+    distance: str = "cosine",
+    seed: int = 0,
+    strict: bool = True,
+) -> Reduction:
+    """k-means on the first `words` of the pipeline's vectors."""
+    from .vector_clusters import VectorClusters
+
+    _require_counts(words=words)
+    return VectorClusters(_kmeans(clusters, distance, seed, strict), words)
+
+
+@registry.misc("nerfr.cluster_file.v1")
+def cluster_file(path: str, prefixes: list[int] | None = None, min_count: int = 0) -> Reduction:
+    """The clusters in a file of `path TAB word TAB count` lines. `prefixes` is as for `brown`."""
+    from .cluster_file import ClusterFile
+
+    require_range("min_count", min_count, 0, whole=True)
+    return ClusterFile(_path("path", path), _prefixes(prefixes), min_count)
+
+
+@registry.misc("nerfr.custom_clusters.v1")
+def custom_clusters(
+    clusterer: str,
+    contexts: int = 200,
+    min_count: int = 1,
+    raw_text: str | list[str] | None = None,
+    pretokenized: bool = False,
+) -> Reduction:
+    """Clusters by the registered function that `clusterer` names.
+
+    It gets the values, and a sparse matrix of how often each has the `contexts` most frequent
+    ones as neighbours. It lists a cluster, or None, for each value.
+    """
+    from .custom_clusters import CustomClusters
+
+    if not isinstance(clusterer, str):
+        raise NerfrError(f"clusterer must be the name of a registered function, not {clusterer!r}.")
+    _require_counts(min_count=min_count)
+    return CustomClusters(clusterer, _contexts(contexts), min_count, _raw(raw_text, pretokenized))
+
+
+def _require_projection(components: int, bins: int) -> None:
+    require_range("components", components, 1, 100, whole=True)
+    require_range("bins", bins, 2, MAX_CLUSTERS, whole=True)
+
+
+def _contexts(contexts: int) -> int:
+    require_range("contexts", contexts, 1, MAX_CONTEXTS, whole=True)
+    return contexts
 
 
 def _kmeans(clusters: int, distance: str, seed: int, strict: bool) -> "KMeans":
@@ -102,14 +255,14 @@ def _kmeans(clusters: int, distance: str, seed: int, strict: bool) -> "KMeans":
 
     require_range("clusters", clusters, 1, MAX_CLUSTERS, whole=True)
     require_choice("distance", distance, ["euclidean", "cosine"])
-    _require_flags(strict=strict)
+    require_flags(strict=strict)
     return KMeans(clusters, distance, _seed(seed), strict)
 
 
 def _raw(raw_text: str | list[str] | None, pretokenized: bool) -> "RawText":
     from .raw_text import RawText
 
-    _require_flags(pretokenized=pretokenized)
+    require_flags(pretokenized=pretokenized)
     paths = raw_text if isinstance(raw_text, list | tuple) else [raw_text]
     return RawText(tuple(_path("raw_text", p) for p in paths if p is not None), pretokenized)
 
@@ -136,9 +289,3 @@ def _seed(seed: int) -> int:
 def _require_counts(**counts: int) -> None:
     for name, count in counts.items():
         require_range(name, count, 1, whole=True)
-
-
-def _require_flags(**flags: bool) -> None:
-    for name, flag in flags.items():
-        if not isinstance(flag, bool):
-            raise NerfrError(f"{name} must be true or false, not {flag!r}.")

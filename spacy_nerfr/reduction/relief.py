@@ -53,10 +53,10 @@ class Relief:
         shape = len(lists) * n_values, len(classes)
         holders = count_pairs(features[instances, places], instances, shape)
         samples = random.choice(len(classes), min(self.samples, len(classes)), replace=False)
-        weights = np.zeros(shape[0])
+        class_starts, weights = np.append(0, np.cumsum(lists[0].class_sizes)), np.zeros(shape[0])
         _add_differences(
             np.ascontiguousarray(features), holders.indptr, holders.indices,
-            (features >= 0).sum(axis=1, dtype=np.int8), np.append(0, np.cumsum(lists[0].class_sizes)),
+            (features >= 0).sum(axis=1, dtype=np.int8), class_starts,
             samples, min(self.neighbours, len(classes)), weights,
         )  # fmt: skip
         return weights / len(samples)

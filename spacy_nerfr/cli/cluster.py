@@ -1,0 +1,50 @@
+"""`nerfr cluster`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_nerfr.cli import options
+from spacy_nerfr.errors import NerfrError, NerfrWarning
+from spacy_nerfr.progress import logger
+
+
+def cluster(
+    texts: Annotated[
+        list[Path],
+        typer.Argument(metavar="TEXT...", help="UTF-8 text, a sentence or a document a line."),
+    ],
+    lang: options.Lang,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The cluster file to write.")],
+    method: Annotated[str, typer.Option(help="brown or whispers.")] = "brown",
+    clusters: Annotated[int | None, typer.Option(help="How many Brown clusters to make.")] = None,
+    min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer words.")] = 1,
+    attribute: Annotated[str, typer.Option(help="What to cluster, such as lower.")] = "word",
+    pretokenized: Annotated[
+        bool, typer.Option("--pretokenized", help="Split the text at white space.")
+    ] = False,
+) -> None:
+    """Cluster the words of raw text, and write lines of path, word and count."""
+    from spacy_nerfr.language.blank import blank_pipeline
+    from spacy_nerfr.output import text_file
+    from spacy_nerfr.reduction.cluster_file import write_clusters
+    from spacy_nerfr.reduction.registered import brown, whispers
+    from spacy_nerfr.reduction.standalone import cluster_values
+    from spacy_nerfr.settings import require_choice
+
+    require_choice("method", method, ["brown", "whispers"])
+    if output.exists() and any(text.exists() and output.samefile(text) for text in texts):
+        raise NerfrError(f"{output} is one of the texts. Give another --output.")
+    settings: dict = {"raw_text": texts, "pretokenized": pretokenized, "min_count": min_count}
+    if clusters is not None and method == "brown":
+        settings["clusters"] = clusters
+    elif clusters is not None:
+        warnings.warn("whispers ignores --clusters: it finds their number.", NerfrWarning, 1)
+    clusterer = brown(**settings) if method == "brown" else whispers(**settings)
+    with text_file(output) as stream:  # opened first, so that a bad path costs no work
+        entries = cluster_values(blank_pipeline(lang), attribute, clusterer)
+        write_clusters(entries, stream)
+    n_clusters = len({entry.path for entry in entries})
+    logger.info("Wrote %s words in %s clusters to %s.", f"{len(entries):,}", n_clusters, output)

@@ -1,0 +1,85 @@
+"""Wrapper selection: add groups of features while they raise a learner's held-out F1."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Ints
+from ..decoding.model import Model
+from ..errors import NerfrError
+from ..features.tables import KEEP
+from ..features.templates import describe
+from ..progress import logger
+from ..reduction.forward import select_forward
+from .pruning import with_features
+from .training_set import Learner, TrainingSet
+
+
+@dataclass(frozen=True)
+class ForwardSelection:
+    """`selections.forward_selection` explains the settings."""
+
+    block_size: int | None
+    seconds: float
+
+    def __call__(self, learner: Learner, data: TrainingSet) -> Model:
+        names, group_of = self.groups(data)
+        trial = data.with_held_out()
+
+        def measure(groups: list[int]) -> float:
+            part = with_features(trial, np.isin(group_of, groups))
+            assert part.dev is not None
+            with _quiet():
+                return part.dev.f1(learner(part))
+
+        chosen = select_forward(names, measure, self.seconds)
+        if not chosen:
+            raise NerfrError(
+                "Forward selection keeps nothing: no group of features finds a held-out entity "
+                "on its own. Give more data, or leave out the selection."
+            )
+        return learner(with_features(data, np.isin(group_of, chosen)))
+
+    def groups(self, data: TrainingSet) -> tuple[list[str], Ints]:
+        """The groups' names, and the group of each feature. First blocks come first."""
+        encoder = data.encoder
+        counts = np.bincount(data.features.ravel(), minlength=data.n_features)
+        templates: dict[tuple[int, str], list[int]] = {}
+        for s, slot in enumerate(encoder.slots):
+            templates.setdefault((slot.source, slot.table.method), []).append(s)
+        cells = np.full(data.n_features, -1)
+        for number, slots in enumerate(templates.values()):
+            for s in slots:
+                own, table = slice(*encoder.firsts[s : s + 2]), encoder.slots[s].table
+                scores = np.full(table.n_features, np.inf)  # so clusters come first
+                if table.scores is not None:
+                    scores[len(table.clusters) :] = table.scores[table.targets == KEEP]
+                ranks = np.lexsort((-counts[own], -scores)).argsort()
+                cells[own] = ranks // (self.block_size or len(ranks)) * len(templates) + number
+        distinct, group_of = np.unique(cells, return_inverse=True)
+        names = []
+        for cell in distinct[1:].tolist():
+            block, number = divmod(cell, len(templates))
+            source, method = list(templates)[number]
+            name = describe(encoder.vocabularies[source].parts, 0).removesuffix("[0]")
+            names.append(
+                name + f" ({method})" * bool(method) + f", block {block + 1}" * bool(block)
+            )
+        return names, group_of - 1
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Leave out the progress of the many trial models."""
+
+    def is_serious(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO
+
+    logger.addFilter(is_serious)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_serious)

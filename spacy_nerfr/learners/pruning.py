@@ -1,0 +1,57 @@
+"""Embedded selection: train, and drop the features with the smallest weights."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Bools
+from ..decoding.model import LinearModel, Model
+from ..errors import NerfrError
+from ..progress import logger
+from ..simd import aligned_zeros
+from .training_set import Learner, TrainingSet
+
+
+@dataclass(frozen=True)
+class Prune:
+    """`selections.prune` explains the settings."""
+
+    share: float | None
+    top: int | None
+    refit: bool
+
+    def __call__(self, learner: Learner, data: TrainingSet) -> Model:
+        model = learner(data)
+        if not isinstance(model, LinearModel):
+            raise NerfrError(
+                "Only a model with weights can be pruned, and a tree prunes itself. "
+                "Leave out the selection, or choose another learner."
+            )
+        sizes = np.einsum("ij,ij->i", model.weights, model.weights)
+        n_used = int(np.count_nonzero(sizes))
+        count = min(n_used, self.top or math.ceil((self.share or 1) * n_used))
+        kept = np.zeros(len(sizes), dtype=bool)
+        kept[np.argsort(-sizes, kind="stable")[:count]] = True
+        logger.info("Pruning keeps %s of %s features.", f"{count:,}", f"{n_used:,}")
+        if count == n_used:
+            return model
+        return learner(with_features(data, kept)) if self.refit else _with_weights(model, kept)
+
+
+def with_features(data: TrainingSet, kept: Bools) -> TrainingSet:
+    """The same data without the other features. The numbers of those kept do not change."""
+    numbers = (np.arange(len(kept)) * kept).astype(np.int32)
+    initial = data.initial
+    return replace(
+        data,
+        features=numbers[data.features],
+        dev=None if data.dev is None else with_features(data.dev, kept),
+        initial=_with_weights(initial, kept) if isinstance(initial, LinearModel) else initial,
+    )
+
+
+def _with_weights(model: LinearModel, kept: Bools) -> LinearModel:
+    weights = aligned_zeros(*model.weights.shape)
+    weights[kept] = model.weights[kept]
+    return replace(model, weights=weights)

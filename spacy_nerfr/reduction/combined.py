@@ -1,0 +1,52 @@
+"""Selection and clustering together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import NerfrError
+from ..features.tables import DROP, KEEP, Observations, Table
+from ..features.templates import Reduction, check_reduction
+
+
+@dataclass(frozen=True)
+class Combined:
+    """A selected value stays itself, and any other becomes its cluster."""
+
+    selector: Reduction
+    clusterer: Reduction
+
+    def check(self) -> None:
+        check_reduction(self.selector)
+        check_reduction(self.clusterer)
+
+    def __call__(self, observations: Observations) -> list[Table]:
+        selections = self.selector(observations)
+        offsets = sorted(table.offset for table in selections)
+        if offsets != sorted(observations.offsets) or any(table.clusters for table in selections):
+            raise NerfrError(
+                'The selector of a combination must select, as "nerfr.select.v1" does.'
+            )
+        clusterings = self.clusterer(observations)
+        if not all(table.clusters for table in clusterings):
+            raise NerfrError(
+                'The clusterer of a combination must cluster, as "nerfr.brown.v1" does.'
+            )
+        size, tables = len(observations.vocabulary), []
+        for selection in (table.completed(size) for table in selections):
+            kept = selection.targets == KEEP
+            ours = [
+                table.completed(size) for table in clusterings if table.offset == selection.offset
+            ]
+            for number, table in enumerate(ours):
+                # Where an offset has several tables of clusters, one of them holds the values.
+                own = DROP if number else KEEP
+                held_out = table.held_out
+                if held_out is not None:
+                    held_out = np.where(kept[observations.at(table.offset)], own, held_out)
+                targets = np.where(kept, own, table.targets)
+                method = f"{selection.method}+{table.method}"
+                tables.append(
+                    Table(table.offset, targets, method, table.clusters, selection.scores, held_out)
+                )
+        return tables
