@@ -43,7 +43,7 @@ def find_merges(pairs: Any, counts: Ints, clusters: int) -> Ints:
     pairs: CSR (words, words). counts: (words,), in descending order.
     """
     n_words, slots = len(counts), clusters + 1
-    small = np.arange(_TABULATED)
+    small = np.arange(_TABULATED, dtype=np.float64)
     window = _Window(
         np.zeros((2, slots, slots), dtype=np.int64),
         np.zeros((slots, slots)),
@@ -143,7 +143,7 @@ def _best_pair(w: _Window) -> tuple[int, int]:
         for b in range(len(line)):  # a count compiles to vector instructions, a maximum does not
             better += line[b] > best
         if better:
-            first, second = a, a + 1 + np.argmax(line)
+            first, second = a, a + 1 + int(np.argmax(line))
             best = gain[first, second]
     return (first, second) if w.word[first] < w.word[second] else (second, first)
 

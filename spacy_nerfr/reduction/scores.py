@@ -30,7 +30,7 @@ def tfidf(terms: Terms) -> Floats:
     cells = np.repeat(np.arange(len(firsts)), lengths) * len(terms) + column
     cells = np.sort(cells[terms.padded_classes != UNKNOWN])
     containing = np.bincount(cells[np.diff(cells, prepend=-1) != 0] % len(terms), None, len(terms))
-    return terms.counts * np.log(len(firsts) / containing)
+    return frequency(terms) * np.log(len(firsts) / containing)
 
 
 def ig(terms: Terms) -> Floats:

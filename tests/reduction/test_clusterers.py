@@ -1,0 +1,187 @@
+import numpy as np
+import pytest
+from reducing import (
+    PEOPLE,
+    PLACES,
+    THINGS,
+    cluster_of,
+    observe,
+    partition,
+    planted_lines,
+    random_lines,
+)
+from scipy.sparse import csr_array
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from spacy.util import registry
+from threadpoolctl import threadpool_limits
+
+from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.features.fitting import fit_encoder
+from spacy_nerfr.features.folds import deal_folds
+from spacy_nerfr.features.templates import Template
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.reduction import registered as r
+from spacy_nerfr.reduction.class_profile import _count, _count_other_folds
+from spacy_nerfr.reduction.kmeans import KMeans
+from spacy_nerfr.reduction.projection import discriminant_axes, principal_axes
+
+GROUPS = {PEOPLE, PLACES, THINGS}
+
+
+@pytest.mark.parametrize(
+    "reduction",
+    [
+        r.class_profile(3),
+        r.class_profile(3, "cosine"),
+        r.class_profile(3, smoothing=1),
+        r.whispers(edges=4),
+        r.whispers(edges=4, nodes=24),
+        r.brown(12),
+    ],
+    ids=repr,
+)
+def test_planted_groups_are_recovered(reduction):
+    observations = observe(planted_lines())
+    (table,) = reduction(observations)
+    assert partition(cluster_of(observations, table), PEOPLE | PLACES | THINGS) == GROUPS
+
+
+def test_rare_words_join_the_classes_of_the_whispers_graph():
+    observations = observe([*planted_lines(), "mr rare said", "mr rare said"])
+    found = cluster_of(observations, r.whispers(edges=4, nodes=24)(observations)[0])
+    assert found["rare"] == found["p0"] != "unseen"
+
+
+@pytest.mark.parametrize(
+    "reduction", [r.proximal(12), r.pca(12, bins=2), r.lda(bins=8)], ids=lambda r: type(r).__name__
+)
+def test_context_vectors_tell_planted_groups_apart(reduction):
+    observations = observe(planted_lines())
+    tables = [cluster_of(observations, table) for table in reduction(observations)]
+    codes = [{tuple(table[word] for table in tables) for word in group} for group in GROUPS]
+    assert len(set.union(*codes)) == sum(map(len, codes))
+
+
+def test_a_class_profile_is_of_the_token_that_sees_the_value():
+    observations = observe(planted_lines(), [-1, 1])
+    before, after = (cluster_of(observations, t) for t in r.class_profile(3)(observations))
+    assert before["said"] == before["today"] != before["mr"] != before["in"]
+    assert after["mr"] == "unseen" != after["said"] != after["today"]
+
+
+def test_cosine_ignores_length_and_euclidean_does_not():
+    vectors = np.array([[1.0, 0], [0, 1], [50, 49], [49, 50], [60, 0.1]])
+    found = {
+        d: KMeans(3, d, 0, True).fit(vectors).nearest(vectors) for d in ("cosine", "euclidean")
+    }
+    assert partition(found["cosine"], range(5)) == set(map(frozenset, [{0, 4}, {1}, {2, 3}]))
+    assert partition(found["euclidean"], range(5)) == set(map(frozenset, [{0, 1}, {4}, {2, 3}]))
+
+
+def test_centroids_do_not_depend_on_the_number_of_threads():
+    vectors, centres = np.random.default_rng(0).random((3000, 4)), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            centres.append(KMeans(10, "euclidean", 0, True).fit(vectors).centres)
+    assert np.array_equal(*centres)
+
+
+def features_of_two_single_words(reduction):
+    """What training sees of a name and of a common word, each of which occurs once."""
+    lines = ["mr once/B-PER said", "a single fell", *planted_lines()]
+    template = Template((("lower", 0),), (0,), reduction)
+    encoder, features = fit_encoder(observe(lines).training, [template])
+    return encoder.feature_names(features[1]), encoder.feature_names(features[4])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **s: r.class_profile(3, **s),
+        lambda **s: r.proximal(12, **s),
+        lambda **s: r.lda(**s),
+        lambda **s: r.combined(r.select("intra", top=3), r.class_profile(3, **s)),
+    ],
+)
+def test_a_word_seen_once_cannot_leak_its_label(make):
+    name, common = features_of_two_single_words(make())
+    assert name == common
+    assert all(feature.endswith("cluster unseen") for feature in name)
+    name, common = features_of_two_single_words(make(cross_fit=False))
+    assert name != common
+
+
+@pytest.mark.parametrize("reduction", [r.class_profile(3), r.proximal(12)], ids=repr)
+def test_cross_fitting_leaves_a_regular_word_in_its_cluster(reduction):
+    observations = observe(planted_lines(), [0, 1])
+    for table in reduction(observations):
+        values = observations.at(table.offset)
+        people = np.isin(observations.vocabulary.names(values), list(PEOPLE))
+        assert np.array_equal(table.held_out[people], table.targets[values[people]])
+
+
+def test_held_out_counts_are_those_of_the_other_folds():
+    observations = observe(random_lines(0, 60, tags=["", "/B-X", "/?"]))
+    values, classes = observations.at(0), observations.training.gold.classes
+    folds = deal_folds(observations.training.text)
+    counts = np.zeros((len(observations.vocabulary), 2), dtype=np.int32)
+    _count(values, classes, counts)
+    others, pairs = _count_other_folds(values, classes, folds, 10, counts)
+    for value, fold, found in zip(values, folds, others[pairs], strict=True):
+        assert list(found) == [
+            sum((values == value) & (folds != fold) & (classes == c)) for c in (0, 1)
+        ]
+
+
+def test_proximal_vectors_equal_a_worked_example():
+    observations = observe(["mr mr ram/B-PER went", "ram went", "so mr ram"])
+    values, vectors = r.proximal().surroundings(observations).vectors()
+    found = dict(
+        zip(observations.vocabulary.names(values), vectors.toarray().tolist(), strict=True)
+    )
+    # The lists are [mr] before and [went] after.
+    assert found == {"mr": [1 / 3, 1 / 3], "ram": [2 / 3, 2 / 3], "went": [1 / 2, 0], "so": [0, 0]}
+
+
+def test_axes_agree_with_independent_solvers():
+    random = np.random.default_rng(0)
+    vectors, by_class = random.normal(size=(40, 5)), random.integers(0, 4, (40, 3))
+    rows, classes = np.divmod(np.repeat(np.arange(by_class.size), by_class.ravel()), 3)
+    fisher = LinearDiscriminantAnalysis().fit(vectors[rows], classes).scalings_
+    principal = np.linalg.svd(vectors - vectors.mean(axis=0))[2][:2].T
+    for ours, theirs in [
+        (discriminant_axes(csr_array(vectors), by_class, 9), fisher),
+        (principal_axes(csr_array(vectors), 2), principal),
+    ]:
+        for a, b in zip(ours.T, theirs.T, strict=True):
+            assert abs(a @ b) == pytest.approx(np.linalg.norm(a) * np.linalg.norm(b), rel=1e-4)
+
+
+def test_vector_clusters_cover_words_that_training_lacks():
+    nlp = blank_pipeline("xx")
+    with pytest.raises(NerfrError, match="no table of word vectors"):
+        r.vector_clusters(2)(observe(["ram"], nlp=nlp))
+    for word, vector in {"Ram": [1, 0], "Sita": [9, 1], "agra": [0, 1], "ram": [0, 2]}.items():
+        nlp.vocab.set_vector(word, np.array(vector, dtype=np.float32))
+    observations = observe(["ram went"], nlp=nlp)
+    found = cluster_of(observations, r.vector_clusters(2)(observations)[0])
+    assert found["ram"] == found["sita"] != found["agra"] != found["went"] == "unseen"
+
+
+def test_a_cluster_file_is_normalised_and_the_most_frequent_form_decides(tmp_path):
+    path = tmp_path / "paths"
+    path.write_text("\ufeff00\tRam\t2\r\n01\tram\t9\n\n10\tram,\t50\n11\t\u095b\t1\n", "utf-8")
+    observations = observe(["RAM went"])
+    found = cluster_of(observations, r.cluster_file(path)(observations)[0])
+    assert found == {"ram": "01", "went": "unseen", "\u091c\u093c": "11"}
+    with pytest.raises(NerfrError, match="more than one word"):
+        r.cluster_file(path)(observe(["a b"], parts=(("lower", 0), ("lower", 1))))
+
+
+def test_a_registered_clusterer_is_used():
+    registry.misc.register(
+        "tests.initial", func=lambda: lambda values, _: [v[0] if v != "x" else None for v in values]
+    )
+    observations = observe(["ab ac b x"])
+    found = cluster_of(observations, r.custom_clusters("tests.initial")(observations)[0])
+    assert found == {"ab": "a", "ac": "a", "b": "b", "x": "unseen"}
