@@ -17,8 +17,11 @@ SECTIONS = {
     "latency": "latency:latency",
     "scaling": "scaling:scaling",
     "gazetteer": "gazetteer:gazetteer",
+    "reduction-costs": "reductions:costs",
+    "reduction-effects": "reductions:effects",
     "perceptron": "comparison:perceptron",
     "learners": "comparison:learners",
+    "study": "study:study",
     "published": "published:published",
     "spacy": "spacy_ner:spacy_ner",
 }

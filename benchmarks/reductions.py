@@ -1,0 +1,132 @@
+"""Sections on what the reductions cost to fit, and on what they do to F1."""
+
+import sys
+from collections.abc import Iterator
+from statistics import mean
+from typing import Any
+
+import numpy as np
+from spacy.tokens import Doc
+from thinc.api import Config
+
+from spacy_nerfr.features.tables import Observations
+from spacy_nerfr.features.templates import Reduction, Template
+from spacy_nerfr.features.training_text import TrainingText
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.pipeline.fitting import encode, learn
+from spacy_nerfr.presets.loading import load_preset
+from spacy_nerfr.reduction import registered
+from spacy_nerfr.reduction.scores import SCORERS
+from spacy_nerfr.study.splits import fold_of
+
+from .corpora import ROOT, SAMPLE, Corpus, load
+from .page import table
+from .processes import run_python
+from .run import Run
+from .timing import cpu_seconds
+
+_WORDS = Template((("lower", 0),), (-2, -1, 1, 2))
+_CLUSTERERS = ("class_profile", "proximal", "lda", "whispers", "pca", "brown")
+_SELECTORS = {metric: registered.select(metric, top=700, min_count=1) for metric in SCORERS}
+_REDUCTIONS: dict[str, Reduction] = _SELECTORS | {
+    name: getattr(registered, name)(strict=False) for name in _CLUSTERERS
+}
+_VOCABULARY = 300_000
+_FOLDS = 5
+_PROFILES = {
+    "@misc": "nerfr.window.v1",
+    "attributes": ["lower"],
+    "offsets": [-2, -1, 0, 1, 2],
+    "reduction": {"@misc": "nerfr.class_profile.v1", "smoothing": 1.0},
+}
+
+
+def costs(run: Run) -> str:
+    (corpus,) = run.corpora("jnlpba")
+    baseline = run.crfsuite(corpus).train_seconds
+    rows = []
+    for name, reduction in _REDUCTIONS.items():
+        reduction(_observe(load(SAMPLE).train))  # imports, and compiles
+        seconds = cpu_seconds(reduction, _observe(corpus.train))
+        rows.append([f"`{name}`", f"{seconds:.3f}", f"1/{baseline / seconds:,.0f}"])
+    size = 1000 if corpus.name == SAMPLE else _VOCABULARY
+    peak = run_python("-m", __name__, size).peak_mb
+    caption = (
+        f"Fitting each reduction to the words of {corpus.name} at ±1 and ±2, with its defaults. "
+        f"The baseline trains in {baseline:.1f} s. A process that fits them all in turn to an "
+        f"invented text of {size:,} different words peaks at {peak:,.0f} MB."
+    )
+    return table(["Reduction", "Seconds", "Of the baseline's training"], rows, caption)
+
+
+def effects(run: Run) -> str:
+    return f"{_profiles_added(run)}\n\n{_combined(run)}"
+
+
+def _profiles_added(run: Run) -> str:
+    groups = load_preset("efficiency")["features"]
+    without = {name: None for name, group in groups.items() if "class_profile" in str(group)}
+    corpora = run.corpora("bn", "es", "nl")
+    rows = []
+    for name, features in [("without", without), ("with", without | {"added": _PROFILES})]:
+        f1s = [_on_dev(c, {"features": features, "pos": c.pos})[0] for c in corpora]
+        rows.append([name, *(f"{f1:.2f}" for f1 in [*f1s, mean(f1s)])])
+    caption = (
+        "Dev F1 of `efficiency` with and without cross-fitted class profiles of the words from -2 "
+        f"to +2. For bn, {_FOLDS}-fold cross-validation on train and dev:"
+    )
+    return table(["`class_profile`", *(c.name for c in corpora), "Mean"], rows, caption)
+
+
+def _combined(run: Run) -> str:
+    (corpus,) = run.corpora("hi")
+    rows = []
+    for name in ("hi-baseline", "hi-combined"):
+        config = Config().from_disk(ROOT / "configs" / "study" / f"{name}.cfg")
+        f1, n_features = _on_dev(corpus, config["components"]["nerfr"])
+        rows.append([f"`{name}.cfg`", f"{n_features:,.0f}", f"{f1:.2f}"])
+    return table([corpus.name, "Features", "Dev F1"], rows, "The study's set-ups, with our CRF:")
+
+
+def _on_dev(corpus: Corpus, config: dict[str, Any]) -> tuple[float, float]:
+    """F1 in percent, and the number of features that occur in training."""
+    nlp = blank_pipeline(corpus.lang)
+    recipe = nlp.add_pipe("nerfr_crf", config=config).recipe.completed()
+    f1s, sizes = [], []
+    for train, dev in _splits(corpus):
+        data = encode(recipe, train, dev, nlp)
+        f1s.append(100 * data.dev.f1(learn(recipe, data)))
+        sizes.append(int(np.count_nonzero(np.bincount(data.features.ravel())[1:])))
+    return mean(f1s), mean(sizes)
+
+
+def _splits(corpus: Corpus) -> Iterator[tuple[list[Doc], list[Doc]]]:
+    if corpus.name != "bn":  # whose dev split is too small to judge by
+        yield corpus.train, corpus.dev
+        return
+    docs = corpus.train + corpus.dev
+    dealt = list(zip(docs, fold_of(docs, _FOLDS), strict=True))
+    for held in range(_FOLDS):
+        yield [d for d, fold in dealt if fold != held], [d for d, fold in dealt if fold == held]
+
+
+def _observe(docs: list[Doc]) -> Observations:
+    return TrainingText(docs, [_WORDS], blank_pipeline("xx")).observe(_WORDS)
+
+
+def _invented_text(size: int) -> list[Doc]:
+    """Every word twice, so that no minimum count drops it, and as many tokens by Zipf's law."""
+    random, vocab = np.random.default_rng(0), blank_pipeline("xx").vocab
+    numbers = np.append(np.arange(2 * size), random.zipf(1.2, 2 * size)) % size
+    docs = []
+    for row in random.permutation(numbers).reshape(-1, 200).tolist():
+        ents = [f"B-T{number % 50}" if number % 50 < 5 else "O" for number in row]
+        starts = [at % 20 == 0 for at in range(len(row))]
+        docs.append(Doc(vocab, [f"w{number}" for number in row], ents=ents, sent_starts=starts))
+    return docs
+
+
+if __name__ == "__main__":
+    observations = _observe(_invented_text(int(sys.argv[1])))
+    for each in _REDUCTIONS.values():
+        each(observations)
