@@ -27,9 +27,19 @@ def hold_out(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:
         annotation: Any = doc.to_array(ANNOTATION)
         for held, group in groupby(bounds, key=lambda _: next(marks)):
             run = list(group)
-            cut = slice(run[0][0], run[-1][1])
-            words = [token.text for token in doc[cut]]
-            spaces = None if doc.has_unknown_spaces else [bool(t.whitespace_) for t in doc[cut]]
-            piece = Doc(doc.vocab, words, spaces)
-            parts[held].append(piece.from_array(ANNOTATION, annotation[cut]))
+            parts[held].append(_piece(doc, annotation, slice(run[0][0], run[-1][1])))
     return parts
+
+
+def separable(docs: Sequence[Doc]) -> list[Doc]:
+    """The Docs if there are enough to deal into parts, or else their sentences."""
+    if len(docs) >= _ENOUGH_DOCS:
+        return list(docs)
+    annotated = ((doc, doc.to_array(ANNOTATION)) for doc in docs)
+    return [_piece(doc, rows, slice(*s)) for doc, rows in annotated for s in sentences_of(doc)]
+
+
+def _piece(doc: Doc, annotation: Any, cut: slice) -> Doc:
+    words = [token.text for token in doc[cut]]
+    spaces = None if doc.has_unknown_spaces else [bool(t.whitespace_) for t in doc[cut]]
+    return Doc(doc.vocab, words, spaces).from_array(ANNOTATION, annotation[cut])

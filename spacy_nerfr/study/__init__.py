@@ -1,0 +1,1 @@
+"""Compares features, reductions and learners, and reports on them."""

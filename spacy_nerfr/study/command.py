@@ -1,0 +1,117 @@
+"""What `nerfr study` does: from a grid to a folder with its report."""
+
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..corpus.reading import DEFAULT_OPTIONS, ReadOptions
+from ..errors import NerfrError
+from ..escaping import plain_json
+from ..output import refuse_to_replace, text_file
+from ..pipeline.upstream import needs_of
+from ..progress import logger
+from .best_config import best_config
+from .blocks import Block, files_of
+from .cells import Supplies
+from .data import Data, load_data
+from .executors import open_executor
+from .grid import Candidate, Entry, load_grid, recipe_of
+from .results import collect_results
+from .runner import Runner
+from .store import Store
+from .tables import to_csv
+
+_EXTRA = ("jinja2", "joblib", "matplotlib")
+_FILES = ("results.json", "results.csv", "report.html", "best.cfg")
+_ANNOTATION = {"TAG": "POS tags", "POS": "universal POS tags", "LEMMA": "lemmas"}
+
+
+@dataclass(frozen=True)
+class Places:
+    output: Path
+    store: Path
+    corpora: Path
+    code: Path | None = None
+
+
+def run_study(
+    grid_name: str,
+    options: Block,
+    places: Places,
+    reading: ReadOptions = DEFAULT_OPTIONS,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> dict[str, Any]:
+    """`options` replace settings of the grid's [study]. Gives what results.json holds."""
+    if missing := [name for name in _EXTRA if not find_spec(name)]:
+        raise NerfrError(
+            f"A study needs {' and '.join(missing)}. Install spacy-nerfr with its extra `study`."
+        )
+    if scheduler and jobs > 1:
+        raise NerfrError("With --scheduler, the cluster's workers do the work. Leave out --jobs.")
+    grid = load_grid(grid_name, options)
+    study, settings = grid.study, [c.setting for entry in grid.entries for c in entry.candidates]
+    paths = {path for setting in settings for path in files_of(setting)}
+    inputs = [
+        grid_name,
+        *paths,
+        *(study[part] for part in ("train", "dev", "test") if part in study),
+    ]
+    for name in _FILES:
+        refuse_to_replace(places.output / name, map(Path, inputs))
+    places.output.mkdir(parents=True, exist_ok=True)
+    store = Store(places.store)
+
+    with open_executor(jobs, scheduler) as execute:
+        data = load_data(study, places.corpora, reading, store)
+        entries, notes = _fitted_to(data, grid.entries, study)
+        supplies = Supplies.gather(data.lang, data.packed, paths, places.code)
+        n_tokens = sum(map(len, data.docs["train"]))
+        sizes = dict.fromkeys(size if size and size < n_tokens else None for size in study["sizes"])
+        trials = Runner(supplies, study["folds"], store, execute).run(entries, list(sizes))
+    results = collect_results(study, data, trials, notes)
+    _write(results, study, data, places.output)
+    return results
+
+
+def _fitted_to(data: Data, entries: list[Entry], study: Block) -> tuple[list[Entry], list[str]]:
+    """The entries without the groups of features that the data cannot give, and notes on that."""
+    needed: set[str] = set()
+
+    def fitted(candidate: Candidate) -> Candidate:
+        kept = {}
+        for name, group in recipe_of(candidate.setting).features.items():
+            needs = [set(needs_of([template])) for template in group or ()]
+            needed.update(*needs)
+            if not all(each & data.lacking for each in needs):
+                kept[name] = candidate.setting["features"][name]
+        return replace(candidate, setting=candidate.setting | {"features": kept})
+
+    entries = [replace(entry, candidates=list(map(fitted, entry.candidates))) for entry in entries]
+    notes = []
+    if lacking := [name for need, name in _ANNOTATION.items() if need in needed & data.lacking]:
+        notes.append(f"Run without {' or '.join(lacking)}, which the data lacks.")
+    if data.upstream and needed - data.lacking:
+        notes.append("POS tags are predicted by a tagger, in training and in testing.")
+    elif data.upstream:
+        notes.append("No feature reads what the tagger predicts.")
+    if "raw_text" in study:
+        name = Path(study["raw_text"]).name
+        notes.append(f"Clusterers that need no labels also read the raw text in {name}.")
+    for note in data.notes + notes:
+        logger.info("%s", note)
+    return entries, data.notes + notes
+
+
+def _write(results: dict[str, Any], study: Block, data: Data, output: Path) -> None:
+    from .report import render_report
+
+    config = best_config(results["best"], data, study.get("tagger")) if results["best"] else ""
+    contents = plain_json(results), to_csv(results), render_report(results, config), config
+    for name, content in zip(_FILES, contents, strict=True):
+        if content:
+            with text_file(output / name) as stream:
+                stream.write(content)
+        else:
+            (output / name).unlink(missing_ok=True)  # an earlier run's would mislead

@@ -1,0 +1,71 @@
+"""Runs cells here, on this machine's cores or on a Dask cluster, and yields each as it ends."""
+
+import warnings
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..cluster_client import cluster_client
+from ..errors import NerfrError
+from .cells import Cell, Supplies
+from .workbench import Outcome, clear_workbench, run_cell
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Outcomes = Generator[tuple[str, Outcome], None, None]
+Executor = Callable[[Supplies, Mapping[str, Cell]], Outcomes]
+
+
+@contextmanager
+def open_executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
+    try:
+        if scheduler:
+            with cluster_client(scheduler) as client:
+                yield partial(_on_cluster, client)
+        else:
+            yield partial(_on_cores, jobs)
+    finally:
+        clear_workbench()
+
+
+def _keyed(key: str, supplies: Supplies, cell: Cell) -> tuple[str, Outcome]:
+    return key, run_cell(supplies, cell)
+
+
+def _on_cores(jobs: int, supplies: Supplies, cells: Mapping[str, Cell]) -> Outcomes:
+    from joblib import Parallel, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    try:
+        yield from parallel(delayed(_keyed)(key, supplies, cell) for key, cell in cells.items())
+    except TerminatedWorkerError:
+        raise NerfrError(
+            "A worker process was killed, perhaps for lack of memory. The finished cells are "
+            "stored: run the command again, with fewer --jobs."
+        ) from None
+
+
+def _itself(supplies: Supplies) -> Supplies:
+    return supplies
+
+
+def _on_cluster(client: "Client", supplies: Supplies, cells: Mapping[str, Cell]) -> Outcomes:
+    from distributed import KilledWorker, as_completed
+
+    # Scattered data would die with its worker. A task's result, the scheduler can make again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(_itself, supplies, pure=False)
+    keys = {
+        client.submit(run_cell, shared, cell, pure=False, priority=-place): key
+        for place, (key, cell) in enumerate(cells.items())
+    }
+    for future in as_completed(keys):
+        try:
+            outcome = future.result()
+        except KilledWorker:
+            outcome = {"error": "Every worker that ran it died, perhaps for lack of memory."}
+        yield keys[future], outcome

@@ -1,0 +1,139 @@
+"""Tunes every entry of a grid on held-out data, and then tests the setting that it chose."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import numpy as np
+
+from ..corpus.counts import counted
+from ..progress import logger
+from .blocks import with_setting
+from .cells import Cell, Supplies
+from .executors import Executor
+from .grid import Candidate, Entry
+from .scoring import f1
+from .store import Store
+from .workbench import Outcome
+
+
+@dataclass
+class Trial:
+    """One entry at one training size.
+
+    tuned  each candidate that ran, with its held-out F1 and its number of features
+    tests  the outcome of the chosen candidate for each seed; empty if any failed
+    """
+
+    entry: Entry
+    size: int | None
+    tuned: list[tuple[Candidate, float, int]] = field(default_factory=list)
+    chosen: Candidate | None = None
+    tests: list[Outcome] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        size = f", {self.size:,} tokens" if self.size else ""
+        return f"{self.entry.title} ({self.entry.learner}{size})"
+
+
+class Runner:
+    def __init__(self, supplies: Supplies, folds: int, store: Store, execute: Executor) -> None:
+        self.supplies, self.store, self.execute = supplies, store, execute
+        self.folds = [None] if "dev" in supplies.parts else [(i, folds) for i in range(folds)]
+        self._outcomes: dict[str, Outcome] = {}
+        self._done, self._start = 0, time.monotonic()
+
+    def run(self, entries: Sequence[Entry], sizes: Sequence[int | None]) -> list[Trial]:
+        trials = [Trial(entry, size) for size in sizes for entry in entries]
+        tuning = [
+            (cell, trial)
+            for trial in trials
+            for candidate in trial.entry.candidates
+            for cell in self._tuning_cells(trial, candidate)
+        ]
+        later = sum(map(self._tests_to_come, trials))
+        self._complete("Tuning", self.supplies.for_tuning(), tuning, later)
+        for trial in trials:
+            self._choose(trial)
+        tests = [(c, t) for t in trials if t.chosen for c in self._final_cells(t, t.chosen)]
+        self._complete("Testing", self.supplies, tests, 0)
+        for trial in trials:
+            if trial.chosen:
+                trial.tests = self._collect(trial, self._final_cells(trial, trial.chosen))
+            if trial.chosen and trial.tests and not trial.tuned:
+                trial.tuned = [_tuned(trial.chosen, trial.tests[:1])]
+        return trials
+
+    def _tuning_cells(self, trial: Trial, candidate: Candidate) -> list[Cell]:
+        if len(trial.entry.candidates) == 1 and self.folds == [None]:
+            return []  # there is no choice to make, and the final cell gives the dev score
+        setting = with_setting(candidate.setting, "seed", trial.entry.seeds[0])
+        return [Cell(setting, trial.size, fold) for fold in self.folds]
+
+    def _final_cells(self, trial: Trial, candidate: Candidate) -> list[Cell]:
+        """Only one, if nothing in the setting takes a seed."""
+        settings = (with_setting(candidate.setting, "seed", seed) for seed in trial.entry.seeds)
+        cells = (Cell(setting, trial.size, final=True) for setting in settings)
+        return list({self.supplies.key(cell): cell for cell in cells}.values())
+
+    def _tests_to_come(self, trial: Trial) -> int:
+        """A guess: the candidate with the most stored tests is the likeliest choice."""
+        tests = (self._final_cells(trial, candidate) for candidate in trial.entry.candidates)
+        return min(sum(self._find(cell) is None for cell in cells) for cells in tests)
+
+    def _choose(self, trial: Trial) -> None:
+        for candidate in trial.entry.candidates:
+            if not (cells := self._tuning_cells(trial, candidate)):
+                trial.chosen = candidate
+            elif outcomes := self._collect(trial, cells):
+                trial.tuned.append(_tuned(candidate, outcomes))
+        if trial.tuned:
+            trial.chosen = max(trial.tuned, key=lambda each: each[1])[0]
+
+    def _collect(self, trial: Trial, cells: Iterable[Cell]) -> list[Outcome]:
+        outcomes = [self._outcomes[self.supplies.key(cell)] for cell in cells]
+        errors = [outcome["error"] for outcome in outcomes if "error" in outcome]
+        trial.errors = list(dict.fromkeys(trial.errors + errors))
+        return [] if errors else outcomes
+
+    def _find(self, cell: Cell) -> Outcome | None:
+        key = self.supplies.key(cell)
+        if key not in self._outcomes and (outcome := self.store.load(key)):
+            self._outcomes[key] = outcome
+        return self._outcomes.get(key)
+
+    def _complete(
+        self, stage: str, supplies: Supplies, wanted: list[tuple[Cell, Trial]], later: int
+    ) -> None:
+        # Neighbours then share their training text, and most often their features too.
+        wanted = sorted(wanted, key=lambda w: (w[0].size or 0, w[0].fold or ()))
+        keyed = {supplies.key(cell): (cell, trial) for cell, trial in wanted}
+        cells = {key: cell for key, (cell, _) in keyed.items() if self._find(cell) is None}
+        if keyed:
+            stored = len(keyed) - len(cells)
+            logger.info("%s: %s to run, %d stored.", stage, counted(len(cells), "cell"), stored)
+        if not cells:
+            return
+        total = self._done + len(cells) + later
+        with closing(self.execute(supplies, cells)) as outcomes:
+            for key, outcome in outcomes:
+                if "error" not in outcome:
+                    self.store.save(key, outcome)
+                self._outcomes[key] = outcome
+                self._report(keyed[key][1], outcome, total)
+
+    def _report(self, trial: Trial, outcome: Outcome, total: int) -> None:
+        self._done += 1
+        left = (time.monotonic() - self._start) / self._done * (total - self._done)
+        failure = f" failed: {outcome['error']}" if "error" in outcome else ""
+        clock = timedelta(seconds=round(left))
+        logger.info("[%d/%d, %s left] %s%s", self._done, total, clock, trial.name, failure)
+
+
+def _tuned(candidate: Candidate, folds: Sequence[Outcome]) -> tuple[Candidate, float, int]:
+    score = float(f1(np.sum([outcome["dev"] for outcome in folds], axis=0)))
+    return candidate, score, sum(outcome["features"] for outcome in folds) // len(folds)

@@ -1,0 +1,51 @@
+"""A glimpse of what the reductions did: the top selected values, and a few clusters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints
+from ..features.encoder import Encoder
+from ..features.tables import KEEP, Table
+from ..features.templates import Template
+from ..features.training_text import TrainingText
+from ..features.vocabulary import FIRST_VALUE
+
+_TEMPLATES, _VALUES, _CLUSTERS, _MEMBERS = 2, 12, 4, 8
+
+
+def sample_reductions(encoder: Encoder, training: TrainingText) -> list[dict[str, Any]]:
+    """For the first few reduced templates."""
+    reduced = [(s, slot) for s, slot in enumerate(encoder.slots) if slot.table.method]
+    samples = []
+    for s, slot in reduced[:_TEMPLATES]:
+        vocabulary, table = encoder.vocabularies[slot.source], slot.table
+        column = training.observe(Template(vocabulary.parts, (0,))).column
+        counts = np.bincount(column)
+        seen = np.flatnonzero(counts[FIRST_VALUE:]) + FIRST_VALUE
+        by_count = seen[np.argsort(-counts[seen], kind="stable")]
+        samples.append(
+            {
+                "template": encoder.slot_name(s),
+                "selected": vocabulary.names(_selected(table, by_count)),
+                "clusters": [vocabulary.names(members) for members in _clusters(table, by_count)],
+            }
+        )
+    return samples
+
+
+def _selected(table: Table, by_count: Ints) -> Ints:
+    kept = by_count[table.targets[by_count] == KEEP]
+    if table.scores is not None:
+        kept = kept[np.argsort(-table.scores[kept], kind="stable")]
+    return kept[:_VALUES]
+
+
+def _clusters(table: Table, by_count: Ints) -> Sequence[Ints]:
+    """Clusters of evenly spread sizes: the largest alone would be the least telling."""
+    targets = table.targets[by_count]
+    sizes = np.bincount(targets[targets >= 0])
+    ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 1)]
+    chosen = [part[len(part) // 2] for part in np.array_split(ranked, _CLUSTERS) if len(part)]
+    return [by_count[targets == cluster][:_MEMBERS] for cluster in chosen]
