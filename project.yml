@@ -13,6 +13,12 @@ vars:
   learner: crf
   # efficiency, accuracy or size.
   optimize: efficiency
+  # A POS tagger to put before the recogniser. The step `tagger` trains one for Hindi, as
+  # training/tagger/model-best.
+  tagger: ""
+  # For the workflow `study`: a shipped grid or a file, and the processes to run it on.
+  grid: quick
+  jobs: 1
   # Only for `own`, which needs lang and train. A missing dev or test is cut from train.
   lang: ""
   train: ""
@@ -27,6 +33,7 @@ assets:
 
 workflows:
   all: [assets, convert, train, evaluate, package]
+  study: [assets, convert, compare]
 
 commands:
   - name: assets
@@ -43,7 +50,7 @@ commands:
       - >-
         python -m spacy_nerfr.project convert "${vars.corpus}" assets "corpus/${vars.corpus}"
         --lang "${vars.lang}" --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
-        --labels "${vars.labels}" --encoding "${vars.encoding}"
+        --labels "${vars.labels}" --encoding "${vars.encoding}" --tagger "${vars.tagger}"
     outputs:
       - corpus/${vars.corpus}
 
@@ -91,3 +98,25 @@ commands:
       - training/${vars.corpus}/${vars.learner}-${vars.optimize}
     outputs:
       - packages/${vars.corpus}/${vars.learner}-${vars.optimize}
+
+  - name: tagger
+    help: Optional. Train spaCy's POS tagger for Hindi on UD Hindi PUD.
+    script:
+      - python -m spacy_nerfr.project assets pud assets --mirror "${vars.mirror}"
+      - python -m spacy_nerfr.project convert pud assets corpus/pud
+      - >-
+        python -m spacy train configs/tagger.cfg --output training/tagger
+        --paths.train corpus/pud/train.spacy --paths.dev corpus/pud/dev.spacy
+    deps:
+      - configs/tagger.cfg
+    outputs:
+      - training/tagger/model-best
+
+  - name: compare
+    help: Run a grid of features, reductions and learners, and write its report.
+    # It skips its own finished cells.
+    no_skip: true
+    script:
+      - >-
+        python -m spacy_nerfr.project study "${vars.grid}" "${vars.corpus}" assets
+        "corpus/${vars.corpus}" "studies/${vars.corpus}" "${vars.jobs}" --tagger "${vars.tagger}"

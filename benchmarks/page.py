@@ -15,7 +15,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str = 
     return f"{caption}\n\n".lstrip() + "\n".join(lines)
 
 
-def rewrite(page: Path, section: str, content: str) -> None:
+def rewrite(page: Path, section: str, content: str, timed: bool = True) -> None:
     """Replace what stands between the section's marks. A page that lacks them gains them."""
     start, end = f"<!-- {section} -->", f"<!-- /{section} -->"
     text = page.read_text("utf-8") if page.exists() else ""
@@ -24,7 +24,8 @@ def rewrite(page: Path, section: str, content: str) -> None:
     before, _, rest = text.partition(start)
     if end not in rest:
         raise ValueError(f"{page} has {start} but no {end} after it.")
-    block = f"{start}\n{content}\n\n<sub>{_machine()}</sub>\n{end}"
+    machine = f"<sub>{_machine()}</sub>\n" if timed else ""
+    block = f"{start}\n{content}\n\n{machine}{end}"
     with text_file(page) as stream:
         stream.write(before + block + rest.partition(end)[2])
 

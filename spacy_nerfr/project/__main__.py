@@ -29,11 +29,25 @@ def convert(
     test: str = "",
     labels: str = "",
     encoding: str = "",
+    tagger: str = "",
 ) -> None:
     from spacy_nerfr.project.corpora import OwnCorpus, convert_corpus
 
     reading = read_options(None, encoding or "utf-8", labels, skip_invalid=False)
-    convert_corpus(corpus, assets, output, OwnCorpus(lang, train, dev, test, reading))
+    convert_corpus(corpus, assets, output, OwnCorpus(lang, train, dev, test, reading), tagger)
+
+
+@app.command()
+def study(
+    grid: str, corpus: str, assets: Path, converted: Path, output: Path, jobs: int, tagger: str = ""
+) -> None:
+    from spacy_nerfr.cli.study import study as run_study
+    from spacy_nerfr.project.corpora import study_data
+
+    data = study_data(corpus, assets, converted)
+    run_study(
+        grid, output / Path(grid).stem, tagger=tagger, store=output / "cells", jobs=jobs, **data
+    )
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 from thinc.api import Config
@@ -17,6 +18,8 @@ from ..output import refuse_to_replace, text_file
 from ..pipeline.holding_out import hold_out
 from ..progress import logger
 from ..settings import require_choice
+from ..study.tagger import load_tagger
+from ..study.train_config import train_config
 
 # The folder under assets/sample, and the language.
 _SAMPLES = {"sample": ("hi", "hi"), "sample-bn": ("bn", "bn"), "sample-bio": ("bio", "en")}
@@ -40,8 +43,10 @@ def get_assets(corpus: str, folder: Path, mirror: Path | None) -> None:
         logger.info("There is nothing to fetch for the corpus %r.", corpus)
 
 
-def convert_corpus(corpus: str, assets: Path, output: Path, own: OwnCorpus) -> None:
-    """Write train.spacy, dev.spacy, test.spacy and language.cfg to `output`."""
+def convert_corpus(
+    corpus: str, assets: Path, output: Path, own: OwnCorpus, tagger: str = ""
+) -> None:
+    """Write train.spacy, dev.spacy, test.spacy and language.cfg, which names any `tagger`."""
     _require_known(corpus)
     if corpus != "own" and own != OwnCorpus():
         raise NerfrError(
@@ -58,12 +63,21 @@ def convert_corpus(corpus: str, assets: Path, output: Path, own: OwnCorpus) -> N
             train, dev, test = (str(assets / "sample" / folder / f"{p}.conll") for p in _PARTS)
             own = OwnCorpus(lang, train, dev, test)
         lang, splits = own.lang, _read_own(own, targets)
+    parts = load_tagger(tagger, lang).pipe_names if tagger else []
     for target, docs in zip(targets, splits, strict=True):
         writer_for(target)(docs)
         logger.info("Wrote %s: %s.", target, count(docs))
     # A project's variables cannot depend on each other, so the language travels as a config.
     with text_file(output / "language.cfg") as stream:
-        print(Config({"nlp": {"lang": lang}}).to_str(), file=stream)
+        stream.write(train_config(lang, {"pos": True} if tagger else {}, tagger, parts))
+
+
+def study_data(corpus: str, assets: Path, converted: Path) -> dict[str, Any]:
+    """The options that give `nerfr study` a corpus. It reads a public one for itself."""
+    if corpus in CORPORA:
+        return {"corpus": corpus, "corpora": assets / "corpora"}
+    lang = Config().from_disk(converted / "language.cfg")["nlp"]["lang"]
+    return {"lang": lang} | {part: converted / f"{part}.spacy" for part in _PARTS}
 
 
 def _require_known(corpus: str) -> None:

@@ -32,7 +32,7 @@ def rewritten(value: Any, change: Callable[[Block], Block]) -> Any:
     if not isinstance(value, dict):
         return value
     inner = {name: rewritten(each, change) for name, each in value.items()}
-    return change(inner) if "@misc" in inner else inner
+    return change({"@misc": inner["@misc"]} | inner) if "@misc" in inner else inner
 
 
 def with_setting(value: Block, name: str, setting: Any) -> Block:

@@ -11,7 +11,6 @@ from ..escaping import plain_json
 from ..output import refuse_to_replace, text_file
 from ..pipeline.upstream import needs_of
 from ..progress import logger
-from .best_config import best_config
 from .blocks import Block, files_of
 from .cells import Supplies
 from .data import Data, load_data
@@ -21,6 +20,7 @@ from .results import collect_results
 from .runner import Runner
 from .store import Store
 from .tables import to_csv
+from .train_config import component_of, train_config
 
 _EXTRA = ("jinja2", "joblib", "matplotlib")
 _FILES = ("results.json", "results.csv", "report.html", "best.cfg")
@@ -107,7 +107,10 @@ def _fitted_to(data: Data, entries: list[Entry], study: Block) -> tuple[list[Ent
 def _write(results: dict[str, Any], study: Block, data: Data, output: Path) -> None:
     from .report import render_report
 
-    config = best_config(results["best"], data, study.get("tagger")) if results["best"] else ""
+    config = ""
+    if results["best"]:
+        component = component_of(results["best"]["setting"])
+        config = train_config(data.lang, component, study.get("tagger", ""), data.upstream)
     contents = plain_json(results), to_csv(results), render_report(results, config), config
     for name, content in zip(_FILES, contents, strict=True):
         if content:

@@ -1,8 +1,5 @@
 """A trained spaCy pipeline that goes before the recogniser, to give it POS tags."""
 
-from pathlib import Path
-from typing import Any
-
 from spacy.language import Language
 from spacy.util import load_model
 
@@ -28,16 +25,3 @@ def load_tagger(tagger: str, lang: str) -> Language:
     if not nlp.pipe_names:
         raise NerfrError(f"The pipeline {tagger} has no tagger. Give one that has.")
     return nlp
-
-
-def tagger_config(tagger: str, parts: list[str]) -> dict[str, Any]:
-    """The part of a config for `nerfr train` that puts the tagger's components first."""
-    return {
-        "nlp": {"pipeline": [*parts, "nerfr_sentencizer", "nerfr"]},
-        "components": {name: {"source": from_anywhere(tagger)} for name in parts},
-    }
-
-
-def from_anywhere(name: str) -> str:
-    """A path, made absolute, or a package's name. In a config, one dollar starts a variable."""
-    return (str(Path(name).resolve()) if Path(name).exists() else name).replace("$", "$$")

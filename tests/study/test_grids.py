@@ -1,0 +1,93 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from spacy_nerfr.study.blocks import candidates
+from spacy_nerfr.study.grid import load_grid
+from spacy_nerfr.study.grid_file import shipped_grids
+
+# Rows by learners, and how many of them have a published figure.
+SHIPPED = {"table2": (16, 16), "table3": (26, 26), "table4": (24, 18), "table5": (8, 8)}
+SHIPPED |= {"table6": (14, 14), "table7": (8, 8), "table8": (8, 8), "c45": (2, 2)}
+SHIPPED |= {"booster_es": (3, 2), "booster_nl": (3, 2), "quick": (10, 0)}
+
+
+@pytest.mark.parametrize("name", shipped_grids())
+def test_every_shipped_grid_is_valid(name):
+    entries = load_grid(name, {}).entries
+    assert (len(entries), sum(bool(entry.published) for entry in entries)) == SHIPPED[name]
+
+
+def test_settings_of_one_name_move_in_step_and_others_are_crossed():
+    block = {"a": {"top": {"tune": [1, 2]}}, "b": {"top": {"tune": [3, 4]}, "k": {"tune": [5, 6]}}}
+    found = [(s["a"]["top"], s["b"]["top"], s["b"]["k"]) for _, s in candidates(block)]
+    assert found == [(1, 3, 5), (1, 3, 6), (2, 4, 5), (2, 4, 6)]
+
+
+def test_a_grid_adjusts_the_one_it_extends_and_keeps_the_order_of_rows(study):
+    Path("more.cfg").write_text(
+        '[study]\nextends = "grid.cfg"\nlearners = ["crf"]\n'
+        "[features]\n[features.words]\noffsets = [2]\n"
+    )
+    entries = load_grid("more.cfg", {}).entries
+    assert [(each.row, each.learner) for each in entries] == [("whole", "crf"), ("brown", "crf")]
+    words = entries[0].candidates[0].setting["features"]["words"]
+    assert (words["attributes"], words["offsets"]) == (["lower"], [2])
+
+
+def test_other_data_makes_a_grids_corpus_a_stand_in():
+    assert not load_grid("table8", {"corpus": "jnlpba"}).study["stand_in"]
+    assert load_grid("table8", {"corpus": "es"}).study["stand_in"]
+    assert "corpus" not in load_grid("table8", {"train": "a", "lang": "en"}).study
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds =", "seed =", "Unknown setting of [study] 'seed'"),
+        ("[0, 1]}", "3}", "study.seeds must be a list of whole numbers"),
+        ('{"crf": [0', '{"cfr": [0', "Unknown learner 'cfr'"),
+        ("[learners.maxent]", "[learners.maxnet]", "maxnet"),
+        ('"maxent"]', '"maxent", "svm"]', "nerfr.svm.v1"),
+        ("[study]", '[study]\nextends = "grid.cfg"', "extends itself"),
+        ("[study]", '[study]\nextends = "table9"', "There is no grid 'table9'"),
+        ("[rows]", "[row]\n[rows]", "Unknown section 'row'"),
+        ("[rows]", "[rows", "grid.cfg: "),
+        ('"words": "brown"', '"word": "brown"', "[rows.brown]: Unknown group of features 'word'"),
+        ('"words": "brown"', '"words": "red"', "Unknown reduction 'red'"),
+        ("[2, 12]", "[]", "Give a list to tune"),
+        ("[2, 12]", "[2, -1]", "clusters must be a whole number"),
+        ("clusters =", 'raw_text = "absent.txt"\nclusters =', "absent.txt"),
+        ("[rows.whole]", '[rows.whole]\nlearner = {"depth": 2}', "has the setting 'depth'"),
+    ],
+)
+def test_a_mistake_in_a_grid_is_named_before_any_work(study, old, new, message):
+    study.replace(old, new)
+    study(status=1)
+    assert message in study.err and not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["quick"], "Give --train and --lang"),
+        (["quick", "--train", "one.conll"], "Name the language"),
+        (["quick", "--train", "one.conll", "--lang", "hi"], "Give --test"),
+        (["quick", "--train", "one.conll", "--lang", "hi", "--test", "one.conll"], "Give --dev"),
+        (["table2"], "nerfr fetch hi"),
+        (["table2", "--dev", "one.conll"], "has its own splits"),
+        (["table2", "--tagger", "absent"], "Cannot load the tagger"),
+        (["table2", "--jobs", 2, "--scheduler", "inproc://none"], "Leave out --jobs"),
+    ],
+)
+def test_a_mistake_in_the_options_is_named(run, arguments, message):
+    Path("one.conll").write_text("Ram B-PER\n")
+    code, _, err = run("study", *arguments, "--output", "out")
+    assert (code, message in err) == (1, True), err
+
+
+def test_a_missing_extra_is_named(study, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    study(status=1)
+    assert "needs matplotlib" in study.err and "extra `study`" in study.err

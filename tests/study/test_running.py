@@ -1,0 +1,167 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import spacy
+from samples import KNOWN, KNOWN_NAMES, SAMPLE, sample_docs
+
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.study import workbench
+
+HI = SAMPLE / "hi"
+POS_GROUP = '[features.tags]\n@misc = "nerfr.window.v1"\nattributes = ["tag"]\noffsets = [0]\n'
+FRAGILE = """
+from pathlib import Path
+from spacy.util import registry
+
+@registry.misc("test.fragile.v1")
+def fragile():
+    def learn(data):
+        if not Path("mended").exists():
+            raise MemoryError("too big")
+        return registry.misc.get("nerfr.crf.v1")()(data)
+    return learn
+"""
+
+
+@pytest.fixture(autouse=True)
+def without_plots(monkeypatch):
+    """They take longer than the cells."""
+    monkeypatch.setattr("spacy_nerfr.study.report.draw_plots", lambda rows: [])
+
+
+def best_config_scores(run, results, test=HI / "test.conll"):
+    """The F1 of a model that `nerfr train` makes from best.cfg, and the study's own."""
+    assert run("train", HI / "train.conll", "--config", "out/best.cfg", "--output", "m")[0] == 0
+    trained = 100 * json.loads(run("evaluate", "m", test, "--json")[1])["ents_f"]
+    return trained, pytest.approx(results["rows"][results["best"]["place"]]["f1_by_seed"][0])
+
+
+def test_the_quick_grid_needs_only_a_training_file(study):
+    results = study("--labels", "PER=NAME,LOC", grid="quick", dev=None, test=None)
+    assert results["tuned_on"] == "3 folds of train" and "a tenth of train" in results["notes"][0]
+    assert results["splits"]["train"]["types"].keys() == {"NAME", "LOC"}
+    assert len(results["rows"]) == 10 and "the efficiency preset" in study.out
+
+
+@pytest.mark.parametrize("learner", ["crf", "maxent", "tree"])
+def test_the_best_config_trains_the_model_that_the_study_scored(study, run, learner):
+    study.replace("[rows.whole]", "")
+    study.add(f'learners = ["{learner}"]\nlexicon = {{"@misc": "nerfr.lexicon.v1"}}')
+    shutil.copy(HI / "raw.txt", "raw $text.txt")
+    trained, studied = best_config_scores(run, study("--raw-text", "raw $text.txt"))
+    assert 0 < trained == studied
+
+
+def test_unannotated_test_tokens_count_as_in_evaluate(study, run):
+    docs = sample_docs(blank_pipeline("hi"), "test")
+    for doc in docs[::2]:
+        doc.set_ents([], missing=[doc[:]])
+    spacy.tokens.DocBin(docs=docs).to_disk("partial.spacy")
+    trained, studied = best_config_scores(run, study(test="partial.spacy"), "partial.spacy")
+    assert trained == studied
+
+
+def test_choices_follow_dev_and_only_they_meet_the_test_split(study):
+    results = study()
+    for row in results["rows"]:
+        assert row["chosen"] == max(row["tuning"], key=lambda each: each["dev_f1"])["choice"]
+    rows = results["rows"]
+    assert rows[results["best"]["place"]]["dev_f1"] == max(row["dev_f1"] for row in rows)
+    tested = [file for file in Path("out/cells").iterdir() if '"found"' in file.read_text()]
+    assert len(tested) == sum(len(row["f1_by_seed"]) for row in rows) == 6
+
+    other = study(test=HI / "train.conll")
+    assert study.cells_run == 6 and other["best"]["setting"] == results["best"]["setting"]
+    assert [row["tuning"] for row in other["rows"]] == [row["tuning"] for row in rows]
+
+
+def test_cross_validation_does_not_score_on_training_text(study):
+    whole = study(dev=None)["rows"][0]
+    assert study.cells_run == 3 * 6 + 6 and 0 < whole["dev_f1"] < whole["train_f1"] - 10
+
+
+def test_only_new_changed_or_damaged_cells_run_again(study):
+    first = study()
+    assert study.cells_run == 10
+    assert study() == first and study.cells_run == 0
+    next(Path("out/cells").iterdir()).write_text('{"key"')
+    assert study() == first and study.cells_run == 1
+    study.add('\n[rows.few]\nfeatures = ["endings"]\nlearners = ["maxent"]')
+    study("--store", "out/cells", output="other")
+    assert study.cells_run == 1
+
+
+def test_a_file_counts_by_its_content(study):
+    for name, text, cells in [("a", "राम घर", 10), ("b", "राम घर", 0), ("b", "सीता घर", 7)]:
+        Path(name).write_text(text, "utf-8")
+        study("--raw-text", name)
+        assert study.cells_run == cells
+
+
+def test_an_interrupted_run_keeps_its_cells(study, monkeypatch):
+    learn, calls = workbench.learn, iter(range(3))
+
+    def interrupted(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return learn(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(workbench, "learn", interrupted)
+        study(status=130)
+    resumed = study()
+    assert study.cells_run == 7 and resumed == study(output="fresh")
+
+
+def test_cells_share_the_text_and_the_reductions(study, monkeypatch):
+    from spacy_nerfr.reduction.brown import Brown
+
+    calls = []
+    for owner, name in [(workbench, "TrainingText"), (Brown, "__call__")]:
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, f=real, n=name: calls.append(n) or f(*a))
+    study()
+    assert calls == ["TrainingText", "__call__", "__call__"]
+
+
+def test_a_failed_cell_is_reported_and_tried_again_while_the_others_go_on(study):
+    Path("own.py").write_text(FRAGILE)
+    study.replace("[learners]", '[learners]\n[learners.own]\n@misc = "test.fragile.v1"')
+    study.add('\n[rows.fragile]\nlearners = ["own"]')
+    results = study("--code", "own.py", status=1)
+    assert results["failures"] == [{"name": "fragile (own)", "errors": ["MemoryError: too big"]}]
+    assert len(results["rows"]) == 4 and "too big" in Path("out/report.html").read_text("utf-8")
+    Path("mended").touch()
+    assert len(study("--code", "own.py")["rows"]) == 5 and study.cells_run == 1
+
+
+def test_when_every_cell_fails_no_earlier_config_stays(study):
+    study()
+    study.replace("[rows.whole]", "")
+    study.replace("[2, 12]", "[4000]")
+    assert study(status=1)["rows"] == [] and "Cannot make 4,000 clusters" in study.err
+    assert not Path("out/best.cfg").exists()
+
+
+def test_sizes_each_get_a_baseline_and_one_beyond_the_data_is_all_of_it(study):
+    study.replace("[study]", "[study]\nsizes = [400, 99999, null]")
+    study.add('published = {"crf": 50}')
+    rows = study()["rows"]
+    assert [row["size"] for row in rows] == [400] * 4 + [None] * 4
+    assert 400 <= rows[0]["tokens"] < 440 and rows[0]["features"] < rows[4]["features"]
+    assert rows[3]["difference"]["value"] == pytest.approx(rows[3]["f1"] - rows[1]["f1"])
+    assert [row["published"] for row in rows[2::4]] == [50, None]
+
+
+def test_a_tagger_gives_pos_to_the_study_and_to_its_best_config(study, run, tagger):
+    study.replace("[reductions]", POS_GROUP + "[reductions]")
+    without = study()
+    assert without["notes"] == ["Run without POS tags, which the data lacks."]
+    results = study("--tagger", tagger)
+    assert "predicted by a tagger" in results["notes"][0]
+    assert results["rows"][0]["features"] > without["rows"][0]["features"]
+    trained, studied = best_config_scores(run, results)
+    doc = spacy.load("m")(KNOWN)
+    assert trained == studied and doc[0].tag_ and [e.text for e in doc.ents] == KNOWN_NAMES
