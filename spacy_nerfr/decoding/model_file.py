@@ -54,6 +54,7 @@ def to_bytes(tagger: Tagger | None) -> bytes:
             "kind": model.kind,
             "model": model.to_data(),
             "lexicon": tagger.lexicon.to_data() if tagger.lexicon else None,
+            "threshold": tagger.threshold,
         }
     )
 
@@ -72,11 +73,13 @@ def from_bytes(content: bytes, source: str = "The model") -> Tagger | None:
         lexicon = Names.from_data(data["lexicon"]) if data.get("lexicon") else None
         if lexicon and not (lexicon.labels and set(lexicon.labels) <= set(tagset.labels)):
             raise ValueError("the lexicon does not match the labels")
+        if not 0 <= data["threshold"] <= 1:
+            raise ValueError("the threshold is out of range")
     except NerfrError:
         raise
     except _DAMAGE as error:
         raise NerfrError(f"{source} is damaged ({error}). Copy it again, or retrain.") from None
-    return Tagger(encoder, model, lexicon)
+    return Tagger(encoder, model, lexicon, data["threshold"])
 
 
 def _read_tagset(labels: list[str], scheme: str) -> TagSet:

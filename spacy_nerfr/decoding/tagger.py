@@ -42,13 +42,16 @@ class Analysis:
 
 
 class Tagger:
-    """Safe to share between threads."""
+    """Safe to share between threads. `threshold` is the score that its entities should reach."""
 
-    def __init__(self, encoder: Encoder, model: Model, lexicon: Names | None = None) -> None:
+    def __init__(
+        self, encoder: Encoder, model: Model, lexicon: Names | None = None, threshold: float = 0.0
+    ) -> None:
         if lexicon and (form := lexicon.trie.form) not in encoder.attributes:
             attributes = {**encoder.attributes, form: find_attribute(form)}
             encoder = Encoder(attributes, encoder.vocabularies, encoder.slots)
         self.encoder, self.model, self.lexicon = encoder, model, lexicon
+        self.threshold = threshold
         # A call takes a cache out and puts it back, so no lock is needed, and none can be
         # left held by a fork. A call that fails takes its half-filled cache with it.
         self._idle: list[WordScores] = []

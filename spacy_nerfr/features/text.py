@@ -33,6 +33,7 @@ class Text:
 
     doc_starts   (docs + 1,)       first token of each Doc
     iob, types   (tokens,)         the entities on the Docs, as spaCy holds them
+    sentence_marks, is_start       the Docs' own SENT_START, and where sentences were started
     annotation   (tokens,)         each token attribute that the table needs
     starts       (sentences + 1,)  first position of each sentence
     tokens       (positions,)      the token that each position is part of
@@ -60,6 +61,7 @@ class Text:
             # A sentence cannot end inside an entity that must come out whole.
             is_start &= self.iob != INSIDE
             is_start[self.doc_starts[self.doc_starts < len(is_start)]] = True
+        self.sentence_marks, self.is_start = columns[:, 1], is_start
         types = table.number(columns[:, 0], strings)
         self.starts, self.tokens, self.peeled, self.padded, self.words = _lay_out(
             types, is_start, table.blank, table.marks, reach

@@ -47,6 +47,11 @@ def find_starts(tokens: Hashes, doc_starts: Ints, strings: StringStore) -> Bools
     return starts[:-1]
 
 
+def as_marks(starts: Bools) -> Hashes:
+    """The values of SENT_START: 1 and -1."""
+    return np.where(starts, 1, -1).view(np.uint64)
+
+
 def _next_sentence(
     words: Hashes, at: int, end: int, starts: Bools, strings: StringStore
 ) -> tuple[int, bool]:

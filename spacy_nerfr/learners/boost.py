@@ -38,9 +38,13 @@ class Boost:
     temperature: float | None
     beam: int
 
+    @property
+    def tunes_on_dev(self) -> bool:
+        return self.choose_rounds or self.temperature is None
+
     def __call__(self, data: TrainingSet) -> BoostedModel:
         held_out, training = data.dev, data
-        if held_out is None and (self.choose_rounds or self.temperature is None):
+        if held_out is None and self.tunes_on_dev:
             held = held_out_tenth(data.n_sentences)
             if held.any():
                 held_out, training = data.subset(held), data.subset(~held)

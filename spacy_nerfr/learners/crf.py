@@ -1,7 +1,9 @@
 """Our CRF trainer: AdaGrad on shuffled sentences, with feature dropout and a margin."""
 
 import math
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,11 +41,21 @@ class CRF:
     cost: float
     margin: float
     rounding: float
+    views: tuple[str, ...]
     seed: int
 
     def __call__(self, data: TrainingSet) -> ChainModel:
         tagset = data.tagset
-        learned, transitions = self._train(data)
+        random = np.random.default_rng(self.seed)
+        members = (self._train(part, random) for part in _views_of(data, self.views))
+        learned, transitions = next(members)
+        for other, other_transitions in members:
+            learned += other
+            transitions += other_transitions
+            del other  # before the next one is trained
+        if len(self.views) > 1:
+            learned /= len(self.views)
+            transitions /= len(self.views)
         weights = aligned_zeros(data.n_features, tagset.width)
         finish_weights(learned, len(tagset), len(tagset.labels), float(self.rounding), weights)
         history = aligned_zeros(1, len(tagset) + 1, tagset.width)
@@ -51,7 +63,7 @@ class CRF:
         # Beating the wrong tags' head start makes scores too large to read as probabilities.
         return ChainModel(tagset, weights, history, temperature=1 + self.cost / 4)
 
-    def _train(self, data: TrainingSet) -> tuple[Floats, Floats]:
+    def _train(self, data: TrainingSet, random: np.random.Generator) -> tuple[Floats, Floats]:
         n_tags, n_labels = len(data.tagset), len(data.tagset.labels)
         sentences = with_margins(data, self.cost, self.margin)
         learned, legal = starting_point(data), legal_steps(data.tagset)
@@ -62,7 +74,6 @@ class CRF:
         first_rate = self.rate / max(_busy_slots(data), _FEWEST_SLOTS)
         work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), data.tagset.width)
         losses = np.zeros(data.n_sentences)
-        random = np.random.default_rng(self.seed)
         reason = f"that is the limit of {self.epochs}"
         for epoch in range(1, self.epochs + 1):
             rate = first_rate * (1 - (1 - _LAST_RATE) * (epoch - 1) / self.epochs)
@@ -81,6 +92,19 @@ class CRF:
                 break
         logger.info("Stopped after epoch %d: %s.", epoch, reason)
         return learned.weights, learned.transitions
+
+
+def _views_of(data: TrainingSet, views: tuple[str, ...]) -> Iterator[TrainingSet]:
+    """The data once for each view, without the templates whose names the view matches."""
+    if not views:
+        yield data
+    for view in views:
+        names = map(data.encoder.slot_name, range(data.features.shape[1]))
+        kept = [not (view and re.search(view, name)) for name in names]
+        if not any(kept):
+            raise NerfrError(f"The CRF's view {view!r} leaves out every template. Narrow it.")
+        logger.info("Training a view with %d of the %d templates.", sum(kept), len(kept))
+        yield replace(data, features=data.features.compress(kept, axis=1))
 
 
 def _busy_slots(data: TrainingSet) -> float:

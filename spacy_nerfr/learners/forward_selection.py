@@ -24,6 +24,7 @@ class ForwardSelection:
 
     block_size: int | None
     seconds: float
+    tunes_on_dev = True
 
     def __call__(self, learner: Learner, data: TrainingSet) -> Model:
         names, group_of = self.groups(data)

@@ -1,5 +1,6 @@
 """The registered learners."""
 
+import re
 from typing import TYPE_CHECKING
 
 from spacy.util import registry
@@ -19,12 +20,16 @@ def crf(
     cost: float = 3.0,
     margin: float = 1.75,
     rounding: float = 0.0625,
+    views: list[str] | None = None,
     seed: int = 0,
 ) -> "Learner":
     """A linear-chain CRF, trained by AdaGrad. `rate` is shared out among a token's features.
 
     In training the right tag must beat every other by `cost`, and an entity's tag must beat `O`
     by `margin` more, which raises recall. Weights end as multiples of `rounding`, unless it is 0.
+
+    With `views`, the model is the mean of one CRF for each. A view is a regular expression for
+    the templates that its CRF goes without, so that strong features cannot crowd out weak ones.
     """
     from .crf import CRF
 
@@ -35,7 +40,13 @@ def crf(
     require_range("margin", margin, 0, 10)
     require_range("rounding", rounding, 0, 1)
     require_range("seed", seed, 0, whole=True)
-    return CRF(epochs, rate, dropout, cost, margin, rounding, seed)
+    try:
+        if isinstance(views, str):
+            raise TypeError("it is not a list")
+        patterns = tuple(re.compile(view).pattern for view in views or ())
+    except (TypeError, re.error) as error:
+        raise NerfrError(f"views must be a list of regular expressions: {error}.") from None
+    return CRF(epochs, rate, dropout, cost, margin, rounding, patterns, seed)
 
 
 @registry.misc("nerfr.crfsuite.v1")

@@ -26,10 +26,7 @@ _FACTORIES = {
     "boost": "nerfr_boost",
     "tree": "nerfr_tree",
 }
-_OUR_COMPONENTS = {
-    "nerfr_sentencizer": {"factory": "nerfr_sentencizer"},
-    "nerfr": {"factory": "nerfr_crf"},
-}
+_OUR_COMPONENT = {"factory": "nerfr_crf", "set_sentences": True}
 
 
 @dataclass(frozen=True)
@@ -117,12 +114,11 @@ def _choose_language(section: dict[str, Any], choices: Choices) -> None:
 def _lay_out_components(config: Config) -> str:
     """Fill in what a partial config leaves out, and return the name of the component to train."""
     components = config["components"]
-    for name, ours in _OUR_COMPONENTS.items():
-        if "source" not in components.setdefault(name, {}):
-            components[name] = ours | components[name]
-    pipeline = config["nlp"].setdefault("pipeline", list(_OUR_COMPONENTS))
+    if "source" not in components.setdefault("nerfr", {}):
+        components["nerfr"] = _OUR_COMPONENT | components["nerfr"]
+    pipeline = config["nlp"].setdefault("pipeline", ["nerfr"])
     for name in components.keys() - pipeline:
-        if components.pop(name) != _OUR_COMPONENTS.get(name):
+        if components.pop(name) != _OUR_COMPONENT:
             raise NerfrError(
                 f"The config has [components.{name}], which the pipeline does not use. "
                 f"List it under [nlp], where now pipeline = {pipeline}."

@@ -22,7 +22,8 @@ _DEFAULTS: dict[str, Any] = {
     "lexicon": None,
     "overwrite": False,
     "spans_key": None,
-    "threshold": 0.0,
+    "threshold": None,
+    "set_sentences": False,
 }
 
 
@@ -51,13 +52,14 @@ def make_recognizer(
     lexicon: Callable[..., Any] | None,
     overwrite: bool,
     spans_key: str | None,
-    threshold: float,
+    threshold: float | None,
+    set_sentences: bool,
 ) -> Pipe:
     from .recipe import Recipe
     from .recognizer import Recognizer
 
     recipe = Recipe(preset, features, pos, scheme, learner, selection, lexicon)
-    return Recognizer(nlp, name, recipe, overwrite, spans_key, threshold)
+    return Recognizer(nlp, name, recipe, overwrite, spans_key, threshold, set_sentences)
 
 
 @Language.factory("nerfr_sentencizer", assigns=["token.is_sent_start", "doc.sents"])

@@ -26,7 +26,7 @@ def fit_tagger(recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc], nlp: Lan
     """`recipe` is completed, and the Docs carry whatever annotation its templates read."""
     lexicon = recipe.lexicon(docs, nlp) if recipe.lexicon and any(map(len, docs)) else None
     data = encode(recipe, docs, dev, nlp, lexicon.labels if lexicon else ())
-    return compact(data.encoder, learn(recipe, data), lexicon)
+    return compact(data.encoder, learn(recipe, data), lexicon, recipe.threshold)
 
 
 def encode(
@@ -70,11 +70,13 @@ def learn(recipe: Recipe, data: TrainingSet) -> Model:
     return model
 
 
-def compact(encoder: Encoder, model: Model, lexicon: Names | None = None) -> Tagger:
+def compact(
+    encoder: Encoder, model: Model, lexicon: Names | None = None, threshold: float = 0.0
+) -> Tagger:
     """Forget the features, and the values, that the model does not use."""
     used = model.used_features(encoder.n_features)
     logger.info("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
-    return Tagger(encoder.keeping(used), model.keeping(used), lexicon)
+    return Tagger(encoder.keeping(used), model.keeping(used), lexicon, threshold)
 
 
 def _report(data: TrainingSet) -> None:

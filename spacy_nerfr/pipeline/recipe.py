@@ -32,6 +32,7 @@ class Recipe:
     learner: "Learner | None" = None
     selection: "Selection | None" = None
     lexicon: "Callable[[Sequence[Doc], Language], Names] | None" = None
+    threshold: float = 0.0  # the preset's; the component's own setting applies in tagging
 
     def __post_init__(self) -> None:
         if self.preset is not None:
@@ -77,6 +78,7 @@ class Recipe:
             self.learner or preset["learner"],
             self.selection or preset.get("selection"),
             self.lexicon,
+            preset["preset"].get("threshold", self.threshold),
         )
 
     @property

@@ -39,11 +39,12 @@ class Recognizer(BatchedPipe):
         recipe: Recipe,
         overwrite: bool,
         spans_key: str | None,
-        threshold: float,
+        threshold: float | None,
+        set_sentences: bool,
     ) -> None:
-        require_range("threshold", threshold, 0, 1)
         self.nlp, self.name, self.recipe = nlp, name, recipe
         self.overwrite, self.spans_key, self.threshold = overwrite, spans_key, threshold
+        self.set_sentences = set_sentences
         self.scorer = _score
         self._tagger: Tagger | None = None
         self._fitted_here = False
@@ -65,6 +66,17 @@ class Recognizer(BatchedPipe):
             )
         return self._tagger
 
+    @property
+    def threshold(self) -> float:
+        """Entities that score less are dropped. Set it to None for the model's own."""
+        return self.tagger.threshold if self._threshold is None else self._threshold
+
+    @threshold.setter
+    def threshold(self, threshold: float | None) -> None:
+        if threshold is not None:
+            require_range("threshold", threshold, 0, 1)
+        self._threshold = threshold
+
     def annotate(self, docs: Sequence[Doc]) -> None:
         analysis = self.tagger.analyse(docs, keep_entities=not self.overwrite)
         spans = analysis.by_token(analysis.spans)
@@ -72,7 +84,7 @@ class Recognizer(BatchedPipe):
             scores = analysis.confidence()
             sure = scores >= self.threshold
             spans, scores = spans.take(sure), scores[sure]
-        write_entities(analysis, spans, keep_entities=not self.overwrite)
+        write_entities(analysis, spans, not self.overwrite, self.set_sentences)
         if self.spans_key is not None:
             write_scores(analysis.text, spans, scores, self.spans_key)
 

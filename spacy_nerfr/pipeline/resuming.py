@@ -44,7 +44,7 @@ def resume_tagger(old: Tagger, recipe: Recipe, docs: Sequence[Doc], dev: Sequenc
     )
     if dev:
         data = replace(data, dev=encode_more(data, dev))
-    return compact(encoder, learn(recipe, data), old.lexicon)
+    return compact(encoder, learn(recipe, data), old.lexicon, old.threshold)
 
 
 def _widened(model: ChainModel, tagset: TagSet, features: Ints, n_features: int) -> ChainModel:

@@ -7,7 +7,7 @@ import numpy as np
 from spacy.attrs import SENT_START
 from spacy.tokens import Doc
 
-from ..language.sentences import COLUMNS, find_starts
+from ..language.sentences import COLUMNS, as_marks, find_starts
 from .batched import BatchedPipe
 
 
@@ -22,6 +22,6 @@ class Sentencizer(BatchedPipe):
         arrays = [doc.to_array(COLUMNS) for doc in docs]
         bounds = np.cumsum([0, *map(len, arrays)])
         starts = find_starts(np.concatenate(arrays), bounds, docs[0].vocab.strings)
-        column: Any = np.where(starts, 1, -1).astype(np.uint64)[:, None]
+        column: Any = as_marks(starts)[:, None]
         for doc, first, end in zip(docs, bounds.tolist(), bounds[1:].tolist(), strict=False):
             doc.from_array([SENT_START], column[first:end])

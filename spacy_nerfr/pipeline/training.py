@@ -20,7 +20,6 @@ from ..language.tokenizer import make_tokenizer
 from ..output import check_model_folder, model_folder
 from ..progress import logger
 from .building import Built, Choices, build_pipeline
-from .dev_use import fit_and_tell
 from .evaluation import Scores, evaluate
 from .holding_out import hold_out
 from .loading import load_pipeline, recognizers_of
@@ -53,7 +52,9 @@ def train_pipeline(
     if dev:
         dev_docs = _read(dev, built.nlp, reading)
         account = f"Scores on {dev}."
-        if fit_and_tell(built.recognizer, docs, dev_docs, bool(resume)):
+        built.recognizer.fit(docs, dev_docs, resume=bool(resume))
+        recipe = built.recognizer.recipe.completed()
+        if any(getattr(part, "tunes_on_dev", False) for part in (recipe.learner, recipe.selection)):
             account += " Training was tuned on it, so they may be a little optimistic."
         outcome = Outcome(evaluate(built.nlp, dev_docs), account)
     else:

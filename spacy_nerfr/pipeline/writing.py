@@ -3,24 +3,30 @@
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
+from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, SENT_START
 from spacy.tokens import SpanGroup
 
 from ..arrays import Floats
 from ..decoding.tagger import Analysis
 from ..features.gold import Spans
 from ..features.text import BEGIN, INSIDE, OUTSIDE, Text
+from ..language.sentences import as_marks
 
 
-def write_entities(analysis: Analysis, spans: Spans, keep_entities: bool) -> None:
-    """`spans` are over the batch's tokens. Every other token becomes `O`."""
+def write_entities(
+    analysis: Analysis, spans: Spans, keep_entities: bool, set_sentences: bool
+) -> None:
+    """`spans` are over the batch's tokens. Every other token becomes `O`.
+
+    Sentence boundaries go in the same call: a component of their own would take a third longer.
+    """
     text = analysis.text
     strings = text.docs[0].vocab.strings
     labels = np.array([strings.add(label) for label in analysis.model.tagset.labels], np.uint64)
     # Links to a knowledge base outlive their entities unless they are cleared too.
     annotated = text.iob.any()
     attributes = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID][: 4 if annotated else 2]
-    columns: Any = np.zeros((len(text.iob), len(attributes)), dtype=np.uint64)
+    columns: Any = np.zeros((len(text.iob), len(attributes) + set_sentences), dtype=np.uint64)
     iob, types = columns[:, 0], columns[:, 1]
     inside = spans.positions()
     iob[:] = OUTSIDE
@@ -29,7 +35,11 @@ def write_entities(analysis: Analysis, spans: Spans, keep_entities: bool) -> Non
     types[inside] = np.repeat(labels[spans.labels], spans.ends - spans.starts)
     if annotated and keep_entities:
         given = (text.iob == BEGIN) | (text.iob == INSIDE)
-        columns[given] = np.concatenate([doc.to_array(attributes) for doc in text.docs])[given]
+        before = np.concatenate([doc.to_array(attributes) for doc in text.docs])
+        columns[given, : len(attributes)] = before[given]
+    if set_sentences:
+        attributes.append(SENT_START)
+        columns[:, -1] = np.where(text.sentence_marks, text.sentence_marks, as_marks(text.is_start))
     bounds = text.doc_starts.tolist()
     for doc, first, end in zip(text.docs, bounds, bounds[1:], strict=False):
         doc.from_array(attributes, columns[first:end])

@@ -31,7 +31,7 @@ def settings(name="nerfr"):
 
 def test_the_pipeline_tags_raw_text_and_describes_itself(model):
     nlp = spacy.load(model)
-    assert nlp.pipe_names == ["nerfr_sentencizer", "nerfr"]
+    assert nlp.pipe_names == ["nerfr"]
     doc = nlp("वह घर गया।" + KNOWN)
     assert len(list(doc.sents)) == 2
     assert [span.text for span in doc.ents] == KNOWN_NAMES
@@ -161,24 +161,10 @@ def test_a_full_config_may_source_a_tagger_and_rename_the_recogniser(train, run)
     assert run("tag", "out", SAMPLE / "hi/raw.txt")[0] == 0
 
 
-@pytest.mark.parametrize("peeks", [False, True])
-def test_it_says_whether_the_learner_tuned_on_dev(train, peeks):
-    Path("own.py").write_text(
-        "import dataclasses, spacy\n"
-        f"@spacy.registry.misc('learner.{peeks}')\n"
-        "def make():\n"
-        "    def learn(data):\n"
-        "        crf = spacy.registry.misc.get('nerfr.crf.v1')()\n"
-        "        model = crf(dataclasses.replace(data, dev=None))\n"
-        f"        {peeks} and data.dev.f1(model)\n"
-        "        return model\n"
-        "    return learn\n"
-    )
-    Path("my.cfg").write_text(
-        f'[components]\n[components.nerfr]\n[components.nerfr.learner]\n@misc = "learner.{peeks}"'
-    )
-    code, out, _ = train("--lang", "hi", "--dev", DEV, "--config", "my.cfg", "--code", "own.py")
-    assert (code, "tuned on it" in out) == (0, peeks)
+@pytest.mark.parametrize("learner, tunes", [("crf", False), ("boost", True)])
+def test_it_says_whether_the_learner_tuned_on_dev(train, learner, tunes):
+    code, out, _ = train("--lang", "hi", "--dev", DEV, "--learner", learner)
+    assert (code, "tuned on it" in out) == (0, tunes)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +187,7 @@ def test_it_says_whether_the_learner_tuned_on_dev(train, peeks):
         ("--lang hi", "[components]\n[components.nerfr]\nepochs = 3", "epochs"),
         ("--lang hi", "[components]\n[components.ner]\npos = true", "does not use"),
         ("--lang hi", "[component]\n[component.nerfr]\npos = true", "[component]"),
-        ("--lang hi", '[nlp]\npipeline = ["nerfr_sentencizer"]', "one recogniser"),
+        ("--lang hi", "[nlp]\npipeline = []", "one recogniser"),
         (
             "--lang hi",
             '[nlp]\npipeline = ["t", "nerfr"]\n[components]\n[components.t]\nfactory = "tagger"',
