@@ -37,7 +37,7 @@ _PROFILES = {
     "@misc": "nerfr.window.v1",
     "attributes": ["lower"],
     "offsets": [-2, -1, 0, 1, 2],
-    "reduction": {"@misc": "nerfr.class_profile.v1", "smoothing": 1.0},
+    "reduction": {"@misc": "nerfr.class_profile.v1"},
 }
 
 
@@ -67,25 +67,31 @@ def _profiles_added(run: Run) -> str:
     groups = load_preset("efficiency")["features"]
     without = {name: None for name, group in groups.items() if "class_profile" in str(group)}
     corpora = run.corpora("bn", "es", "nl")
+    bases = {"`hi-baseline.cfg`": _study("hi-baseline"), "`efficiency`": {"features": without}}
     rows = []
-    for name, features in [("without", without), ("with", without | {"added": _PROFILES})]:
-        f1s = [_on_dev(c, {"features": features, "pos": c.pos})[0] for c in corpora]
-        rows.append([name, *(f"{f1:.2f}" for f1 in [*f1s, mean(f1s)])])
+    for base, config in bases.items():
+        added = config | {"features": config["features"] | {"added": _PROFILES}}
+        for name, each in [(base, config), (f"{base} and profiles", added)]:
+            f1s = [_on_dev(corpus, each | {"pos": corpus.pos})[0] for corpus in corpora]
+            rows.append([name, *(f"{f1:.2f}" for f1 in [*f1s, mean(f1s)])])
     caption = (
-        "Dev F1 of `efficiency` with and without cross-fitted class profiles of the words from -2 "
-        f"to +2. For bn, {_FOLDS}-fold cross-validation on train and dev:"
+        "Dev F1 without and with cross-fitted class profiles of the words from -2 to +2. "
+        f"For bn, {_FOLDS}-fold cross-validation on train and dev:"
     )
-    return table(["`class_profile`", *(c.name for c in corpora), "Mean"], rows, caption)
+    return table(["Features", *(c.name for c in corpora), "Mean"], rows, caption)
 
 
 def _combined(run: Run) -> str:
     (corpus,) = run.corpora("hi")
     rows = []
     for name in ("hi-baseline", "hi-combined"):
-        config = Config().from_disk(ROOT / "configs" / "study" / f"{name}.cfg")
-        f1, n_features = _on_dev(corpus, config["components"]["nerfr"])
+        f1, n_features = _on_dev(corpus, _study(name))
         rows.append([f"`{name}.cfg`", f"{n_features:,.0f}", f"{f1:.2f}"])
     return table([corpus.name, "Features", "Dev F1"], rows, "The study's set-ups, with our CRF:")
+
+
+def _study(name: str) -> dict[str, Any]:
+    return Config().from_disk(ROOT / "configs" / "study" / f"{name}.cfg")["components"]["nerfr"]
 
 
 def _on_dev(corpus: Corpus, config: dict[str, Any]) -> tuple[float, float]:
