@@ -13,11 +13,13 @@ from ..features.training_text import TrainingText
 from ..features.vocabulary import FIRST_VALUE
 
 _TEMPLATES, _VALUES, _CLUSTERS, _MEMBERS = 2, 12, 4, 8
+_WORDS = [((name, 0),) for name in ("word", "lower")]
 
 
 def sample_reductions(encoder: Encoder, training: TrainingText) -> list[dict[str, Any]]:
-    """For the first few reduced templates."""
+    """For a few reduced templates: whole words first, since they are the easiest to judge."""
     reduced = [(s, slot) for s, slot in enumerate(encoder.slots) if slot.table.method]
+    reduced.sort(key=lambda each: encoder.vocabularies[each[1].source].parts not in _WORDS)
     samples = []
     for s, slot in reduced[:_TEMPLATES]:
         vocabulary, table = encoder.vocabularies[slot.source], slot.table

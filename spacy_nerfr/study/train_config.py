@@ -21,7 +21,7 @@ def train_config(lang: str, component: Block, tagger: str, parts: Sequence[str])
     """`parts` are components of the pipeline `tagger`, to go first."""
     config: dict[str, Any] = {"nlp": {"lang": lang}}
     if parts:
-        config["nlp"]["pipeline"] = [*parts, "nerfr_sentencizer", "nerfr"]
+        config["nlp"]["pipeline"] = [*parts, "nerfr"]
     if component:
         sources = {name: {"source": _from_anywhere(tagger)} for name in parts}
         config["components"] = sources | {"nerfr": component}
