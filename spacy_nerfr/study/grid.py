@@ -19,6 +19,7 @@ from .grid_file import read_sections
 
 _DEFAULTS: Block = {"seeds": [0], "sizes": [None], "folds": 3, "learners": ["crf"], "scheme": "BIO"}
 _LEARNERS = ("crf", "crfsuite", "maxent", "boost", "tree")
+_OPTIONAL = ("selection", "lexicon", "threshold")  # from a row, or from the preset
 _DATA = ("corpus", "lang", "train", "dev", "test")
 
 
@@ -99,6 +100,7 @@ def _lay_over_preset(sections: dict[str, Block], preset: Block) -> None:
     groups = preset.get("features", {}) | (
         preset.get("pos_features", {}) if study.get("pos") else {}
     )
+    study |= {part: preset[part] for part in _OPTIONAL if part in preset}
     study.setdefault("features", list(groups or sections["features"]))
     for name, block in sections["features"].items():
         groups[name] = block if "@misc" in block else groups.get(name, {}) | block
@@ -124,7 +126,7 @@ def _entries(key: str, sections: dict[str, Block]) -> Iterator[Entry]:
             learner[setting] = row["learner"][setting]
             unused.pop(setting, None)
         whole = {"scheme": _for(name, study, "scheme"), "features": features, "learner": learner}
-        whole |= {part: row[part] for part in ("selection", "lexicon") if part in row}
+        whole |= {part: (study | row)[part] for part in _OPTIONAL if part in study | row}
         if "raw_text" in study:
             whole = with_setting(whole, "raw_text", study["raw_text"])
         choices = [Candidate(*each) for each in candidates(whole)]

@@ -26,6 +26,8 @@ def found_in(docs: Sequence[Doc], tagger: Tagger) -> list[Mention]:
     """An entity found among tokens that are not annotated does not count."""
     analysis = tagger.analyse(docs, keep_entities=False)
     text, spans = analysis.text, analysis.by_token(analysis.spans)
+    if tagger.threshold:
+        spans = spans.take(analysis.confidence() >= tagger.threshold)
     unknown = np.append(0, np.cumsum(text.iob == MISSING))
     spans = spans.take(unknown[spans.starts] == unknown[spans.ends])
     owners = text.doc_of(spans.starts)

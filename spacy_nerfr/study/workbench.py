@@ -165,7 +165,7 @@ class _Workbench:
         start = time.thread_time()
         model = learn(recipe, data)
         seconds = time.thread_time() - start + encoded.seconds
-        tagger = compact(encoded.encoder, model, lexicon)
+        tagger = compact(encoded.encoder, model, lexicon, recipe.threshold)
         outcome: Outcome = {"features": encoded.encoder.n_features - 1}
         if split.held_out:
             outcome["dev"] = counts(split.expected, found_in(split.held_out, tagger))

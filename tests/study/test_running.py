@@ -54,6 +54,15 @@ def test_the_best_config_trains_the_model_that_the_study_scored(study, run, lear
     assert 0 < trained == studied
 
 
+@pytest.mark.parametrize("preset", ["accuracy", "size"])
+def test_a_grid_of_a_preset_keeps_its_threshold_and_selection(study, run, preset):
+    study.grid.write_text(f'[study]\npreset = "{preset}"\n[rows]\n[rows.all]')
+    results = study()
+    trained, studied = best_config_scores(run, results)
+    setting = results["best"]["setting"]
+    assert trained == studied and {"accuracy": "threshold", "size": "selection"}[preset] in setting
+
+
 def test_unannotated_test_tokens_count_as_in_evaluate(study, run):
     docs = sample_docs(blank_pipeline("hi"), "test")
     for doc in docs[::2]:
