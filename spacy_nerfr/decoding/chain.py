@@ -29,17 +29,23 @@ class ChainModel(LinearModel):
         return viterbi(evidence, rules, starts, self.masks, self.chain)
 
     def lattice(self, evidence: Floats, rules: Ints, starts: Ints) -> Lattice:
-        n_tags = len(self.tagset)
-        scores = (evidence + self.masks[rules])[:, :n_tags] / np.float64(self.temperature)
-        return Lattice.of(
-            scores, self.chain.steps[:, :n_tags] / np.float64(self.temperature), starts
-        )
+        scores = self.masks.take(rules, axis=0)
+        scores += evidence
+        return Lattice.of(scores, self.chain.steps[:, : len(self.tagset)], starts, self.temperature)
 
     def confidence(self, evidence: Floats, rules: Ints, starts: Ints, spans: Spans) -> Floats:
         if not len(spans.starts):
             return np.zeros(0)
-        lattice = self.lattice(evidence, rules, starts)
-        tags = np.zeros(len(rules), dtype=np.int32)
+        # Sentences without entities need no sums.
+        lengths = np.diff(starts)
+        needed = np.zeros(len(lengths), dtype=bool)
+        needed[starts.searchsorted(spans.starts, side="right") - 1] = True
+        rows = np.flatnonzero(np.repeat(needed, lengths))
+        firsts = rows.searchsorted(spans.starts)
+        spans = Spans(firsts, firsts + spans.ends - spans.starts, spans.labels)
+        starts = np.append(0, np.cumsum(lengths[needed])).astype(np.int32)
+        lattice = self.lattice(evidence.take(rows, axis=0), rules[rows], starts)
+        tags = np.zeros(len(rows), dtype=np.int32)
         self.tagset.write(spans, tags)
         probability = lattice.probability(tags, spans.starts, spans.ends)
         if self.tagset.scheme == "BIO":

@@ -33,10 +33,11 @@ class Chain(NamedTuple):
         steps[:-1] = transitions
         steps[~legal] = FORBIDDEN
         by_vector = np.asarray(legal[:n_tags].reshape(n_tags, -1, LANES).any(axis=2))
-        return cls(steps, _lists(by_vector.T), _lists(legal[:n_tags, :n_tags].T))
+        return cls(steps, member_lists(by_vector.T), member_lists(legal[:n_tags, :n_tags].T))
 
 
-def _lists(marked: np.ndarray) -> Ints:
+def member_lists(marked: np.ndarray) -> Ints:
+    """For each row: how many of its columns are marked, and then which."""
     members = np.argsort(~marked, axis=1, kind="stable")
     return np.ascontiguousarray(np.column_stack([marked.sum(axis=1), members]), dtype=np.uint32)
 
