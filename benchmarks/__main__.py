@@ -29,7 +29,7 @@ SECTIONS = {
 
 def main() -> None:
     # The numerical libraries read these as they are imported.
-    for library in ("OMP", "OPENBLAS", "MKL", "BLIS"):
+    for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     from .corpora import NAMES, ROOT, SAMPLE
     from .page import rewrite

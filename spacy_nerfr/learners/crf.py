@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+import numba
 import numpy as np
 
 from ..arrays import Floats
@@ -47,15 +48,7 @@ class CRF:
     def __call__(self, data: TrainingSet) -> ChainModel:
         tagset = data.tagset
         random = np.random.default_rng(self.seed)
-        members = (self._train(part, random) for part in _views_of(data, self.views))
-        learned, transitions = next(members)
-        for other, other_transitions in members:
-            learned += other
-            transitions += other_transitions
-            del other  # before the next one is trained
-        if len(self.views) > 1:
-            learned /= len(self.views)
-            transitions /= len(self.views)
+        learned, transitions = (self._average if self.views else self._train)(data, random)
         weights = aligned_zeros(data.n_features, tagset.width)
         finish_weights(learned, len(tagset), len(tagset.labels), float(self.rounding), weights)
         history = aligned_zeros(1, len(tagset) + 1, tagset.width)
@@ -63,7 +56,22 @@ class CRF:
         # Beating the wrong tags' head start makes scores too large to read as probabilities.
         return ChainModel(tagset, weights, history, temperature=1 + self.cost / 4)
 
-    def _train(self, data: TrainingSet, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def _average(self, data: TrainingSet, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """Each view has its own random numbers, so the threads cannot change the result."""
+        parts = [_without(data, view) for view in self.views]
+        names = [f" of view {number + 1}" for number in range(len(parts))]
+        with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
+            members = pool.map(self._train, parts, random.spawn(len(parts)), names)
+            learned, transitions = next(members)
+            for other, other_transitions in members:
+                learned += other
+                transitions += other_transitions
+        learned /= len(parts)
+        return learned, transitions / len(parts)
+
+    def _train(
+        self, data: TrainingSet, random: np.random.Generator, name: str = ""
+    ) -> tuple[Floats, Floats]:
         n_tags, n_labels = len(data.tagset), len(data.tagset.labels)
         sentences = with_margins(data, self.cost, self.margin)
         learned, legal = starting_point(data), legal_steps(data.tagset)
@@ -74,7 +82,7 @@ class CRF:
         first_rate = self.rate / max(_busy_slots(data), _FEWEST_SLOTS)
         work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), data.tagset.width)
         losses = np.zeros(data.n_sentences)
-        reason = f"that is the limit of {self.epochs}"
+        reason = "that is the limit set by `epochs`"
         for epoch in range(1, self.epochs + 1):
             rate = first_rate * (1 - (1 - _LAST_RATE) * (epoch - 1) / self.epochs)
             step = Steps(
@@ -86,25 +94,21 @@ class CRF:
             loss = losses.sum() / len(data.tags)
             if not math.isfinite(loss):
                 raise NerfrError(f"The CRF's training diverged in epoch {epoch}. Lower its rate.")
-            logger.info("Epoch %d of %d: loss %.4f a token", epoch, self.epochs, loss)
+            logger.info("Epoch %d%s: loss %.4f a token", epoch, name, loss)
             if loss < _FITTED:
                 reason = "the training data is fitted"
                 break
-        logger.info("Stopped after epoch %d: %s.", epoch, reason)
+        logger.info("Stopped after epoch %d%s: %s.", epoch, name, reason)
         return learned.weights, learned.transitions
 
 
-def _views_of(data: TrainingSet, views: tuple[str, ...]) -> Iterator[TrainingSet]:
-    """The data once for each view, without the templates whose names the view matches."""
-    if not views:
-        yield data
-    for view in views:
-        names = map(data.encoder.slot_name, range(data.features.shape[1]))
-        kept = [not (view and re.search(view, name)) for name in names]
-        if not any(kept):
-            raise NerfrError(f"The CRF's view {view!r} leaves out every template. Narrow it.")
-        logger.info("Training a view with %d of the %d templates.", sum(kept), len(kept))
-        yield replace(data, features=data.features.compress(kept, axis=1))
+def _without(data: TrainingSet, view: str) -> TrainingSet:
+    """The data without the templates whose names the view matches."""
+    names = map(data.encoder.slot_name, range(data.features.shape[1]))
+    kept = [not (view and re.search(view, name)) for name in names]
+    if not any(kept):
+        raise NerfrError(f"The CRF's view {view!r} leaves out every template. Narrow it.")
+    return replace(data, features=data.features.compress(kept, axis=1))
 
 
 def _busy_slots(data: TrainingSet) -> float:

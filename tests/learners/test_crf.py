@@ -153,3 +153,12 @@ def test_a_template_that_every_view_leaves_out_has_no_weight():
 def test_bad_views_are_refused(settings, message):
     with pytest.raises(NerfrError, match=message):
         train(learner={"@misc": "nerfr.crf.v1", **settings})
+
+
+def test_views_give_one_model_on_any_number_of_threads(monkeypatch):
+    def saved(threads):
+        monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", threads)
+        learner = {"@misc": "nerfr.crf.v1", "views": ["prefix", "suffix", ""]}
+        return train(learner=learner).get_pipe("nerfr_crf").to_bytes()
+
+    assert saved(1) == saved(3)
