@@ -21,7 +21,7 @@ def examples(page):
     return re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "assets/sample", tmp_path / "assets/sample")
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
