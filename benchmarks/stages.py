@@ -69,7 +69,7 @@ def _one_pass(tagger: Tagger, cache: WordScores, corpus: Corpus) -> Counter[str]
         tags = model.best(evidence, rules, text.starts)
         clock.append(time.process_time())
         analysis = Analysis(model, text, evidence, rules, tags, model.tagset.spans(tags))
-        write_entities(analysis, analysis.by_token(analysis.spans), keep_entities=True)
+        write_entities(analysis, analysis.by_token(analysis.spans), True, True)
         clock.append(time.process_time())
         seconds.update(dict(zip(("read", "score", "search", "write"), np.diff(clock), strict=True)))
     return seconds
