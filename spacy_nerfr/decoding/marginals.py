@@ -105,12 +105,12 @@ def _sum_paths(
             backward[last, tag] = steps[n_tags + 1, tag] > 0
         for back in range(last - first):
             after = last - back
-            i = after - np.uint64(1)
+            here = after - np.uint64(1)
             for tag in range(n_tags):
                 onward[tag] = potentials[after, tag] * backward[after, tag] * (1 / scales[after])
             for tag in range(n_tags):
                 # What cannot be reached stays zero, or its sum could grow without bound.
                 leaving = 0.0
-                for k in range(1, targets[tag, 0] + 1 if forward[i, tag] > 1e-200 else 0):
+                for k in range(1, targets[tag, 0] + 1 if forward[here, tag] > 1e-200 else 0):
                     leaving += steps[tag, targets[tag, k]] * onward[targets[tag, k]]
-                backward[i, tag] = leaving
+                backward[here, tag] = leaving
