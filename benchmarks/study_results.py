@@ -114,7 +114,8 @@ def _grid(name: str, results: dict[str, Any]) -> str:
         names = [LEARNERS[each] for each in learners] if len(lines[0]) > 1 else ["F1"]
         cites = any(row["published"] for row in rows)
         more = ["Against the first row", f"Published{stand_in}"][: 1 + cites]
-        headers = ["Setting", "Features", *(h for each in names for h in (each, *more))]
+        features = "Features" if len(names) == 1 else f"{names[0]}'s features"
+        headers = ["Setting", features, *(h for each in names for h in (each, *more))]
         body = (
             [line[0]["title"], f"{line[0]['features']:,}"]
             + [cell for row in line for cell in _cells(row)[: 2 + cites]]
