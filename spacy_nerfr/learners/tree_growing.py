@@ -12,9 +12,12 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..kernels import kernel
 from .instances import Instances
+from .tree_twins import Twins, lowest_column, regroup, set_apart
 
 # Gains, in nats, that differ by less than this are equal but for rounding.
 _ROUNDING = 1e-10
+# Columns are grouped afresh when the weighing since has cost this many passes over them all.
+_PASSES_A_GROUPING = 8
 
 
 class Tree(NamedTuple):
@@ -49,7 +52,8 @@ def grow(instances: Instances, n_tags: int, min_cases: int) -> Tree:
         instances.columns, instances.tags, *instances.holders(), cell_of, cell_firsts, cell_tags,
         counts * np.log(np.maximum(counts, 1)), min_cases,
         np.arange(size), np.arange(size), np.zeros(len(cell_tags), dtype=np.int32),
-        np.zeros(n_columns, dtype=np.int32), np.zeros(n_tags, dtype=np.int32), *tree,
+        np.zeros(n_columns, dtype=np.int32), np.zeros(n_tags, dtype=np.int32),
+        Twins.empty(n_columns), *tree,
     )  # fmt: skip
     return Tree(tree.columns[:n_nodes], tree.children[:n_nodes], tree.leaf_of)
 
@@ -64,7 +68,7 @@ def _count(
     cells: Ints,
     sizes: Ints,
     classes: Ints,
-    candidates: Ints,
+    members: Ints,
 ) -> int:
     """Adds or takes away instances. Lists the columns that are new, and returns their number."""
     n_new = 0
@@ -74,7 +78,7 @@ def _count(
             column = np.uint32(columns[row, slot])
             if column:
                 if sizes[column] == 0:
-                    candidates[n_new] = column
+                    members[n_new] = column
                     n_new += 1
                 sizes[column] += sign
                 cells[cell_of[column, tags[row]]] += sign
@@ -83,7 +87,8 @@ def _count(
 
 @kernel
 def _choose(
-    candidates: Ints,
+    twins: Twins,
+    n_candidates: int,
     size: int,
     cell_firsts: Ints,
     cell_tags: Ints,
@@ -96,11 +101,14 @@ def _choose(
 ) -> tuple[int, int]:
     """The best gain ratio among tests with at least the average gain, or 0 if none gains.
 
+    Among equals it takes the lowest column.
     Also returns how many candidates stay: those with too few cases on a side never come back.
     Gains and split information are both multiplied by `size`.
     """
-    n_kept, total = 0, 0.0
-    for column in candidates:
+    heads, copies, candidates = twins.heads, twins.copies, twins.candidates
+    n_kept, n_tests, total = 0, 0, 0.0
+    for group in candidates[:n_candidates]:
+        column = heads[group]
         holding = sizes[column]
         if holding < min_cases or size - holding < min_cases:
             continue
@@ -108,18 +116,24 @@ def _choose(
         for cell in range(cell_firsts[column], cell_firsts[column + np.uint32(1)]):
             part, whole = np.uint32(cells[cell]), np.uint32(classes[cell_tags[cell]])
             gain -= n_log_n[whole] - n_log_n[part] - n_log_n[whole - part]
-        candidates[n_kept], gains[n_kept] = column, gain
+        candidates[n_kept], gains[n_kept] = group, gain
         n_kept += 1
-        total += gain
-    least = max(total / max(n_kept, 1) - _ROUNDING * size, _ROUNDING * size)
-    best, best_ratio = 0, 0.0
+        n_tests += copies[group]
+        total += gain * copies[group]
+    least = max(total / max(n_tests, 1) - _ROUNDING * size, _ROUNDING * size)
+    ratios, best_ratio = gains, 0.0
     for k in range(n_kept):
         if gains[k] >= least:
-            column = int(np.int64(candidates[k]))
-            split = n_log_n[size] - n_log_n[sizes[column]] - n_log_n[size - sizes[column]]
-            lead = gains[k] / split - best_ratio
-            if best == 0 or lead > _ROUNDING or (lead > -_ROUNDING and column < best):
-                best, best_ratio = column, gains[k] / split
+            holding = sizes[heads[candidates[k]]]
+            ratios[k] /= n_log_n[size] - n_log_n[holding] - n_log_n[size - holding]
+            best_ratio = max(best_ratio, ratios[k])
+        else:
+            ratios[k] = -1.0
+    best = 0
+    for k in range(n_kept):
+        if ratios[k] > best_ratio - _ROUNDING:
+            lowest = lowest_column(candidates[k], twins)
+            best = min(best, lowest) if best else lowest
     return best, n_kept
 
 
@@ -139,13 +153,14 @@ def _grow(
     cells: Ints,
     sizes: Ints,
     classes: Ints,
+    twins: Twins,
     tested: Ints,
     children: Ints,
     leaf_of: Ints,
 ) -> int:
     """A node's instances are a stretch of `rows`, whose inverse is `places`. Counts the nodes."""
-    candidates, gains = np.empty(len(sizes), dtype=np.uint32), np.empty(len(sizes))
-    counts = columns, tags, cell_of, cells, sizes, classes, candidates
+    members, gains = np.empty(len(sizes), dtype=np.uint32), np.empty(len(sizes))
+    counts = columns, tags, cell_of, cells, sizes, classes, members
     add, remove = np.int64(1), np.int64(-1)
     waiting = np.empty((len(tested), 3), dtype=np.int64)
     waiting[0, 0], waiting[0, 1], waiting[0, 2] = 0, 0, len(rows)
@@ -153,10 +168,17 @@ def _grow(
     while n_waiting:
         n_waiting -= 1
         node, start, end = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
-        n_candidates = _count(rows[start:end], add, *counts)
+        n_members = _count(rows[start:end], add, *counts)
+        n_groups = n_candidates = credit = 0
         while start < end and classes[tags[rows[start]]] < end - start:
+            if credit <= 0:
+                n_members, n_groups = regroup(
+                    members[:n_members], cell_firsts, cell_tags, cells, sizes, min_cases, twins
+                )
+                n_candidates, credit = n_groups, _PASSES_A_GROUPING * n_members
+            credit -= n_candidates
             best, n_candidates = _choose(
-                candidates[:n_candidates], end - start, cell_firsts, cell_tags, cells, sizes,
+                twins, n_candidates, end - start, cell_firsts, cell_tags, cells, sizes,
                 classes, n_log_n, min_cases, gains,
             )  # fmt: skip
             if not best:
@@ -177,7 +199,9 @@ def _grow(
                 later, node, end = (fails, middle, end), holds, middle
             waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = later
             n_waiting += 1
-            _count(rows[later[1] : later[2]], remove, *counts)
+            leaving = rows[later[1] : later[2]]
+            _count(leaving, remove, *counts)
+            n_groups, n_candidates = set_apart(leaving, columns, twins, n_groups, n_candidates)
         _count(rows[start:end], remove, *counts)
         for row in rows[start:end]:
             leaf_of[row] = node
