@@ -38,7 +38,7 @@ def read_entries(path: str) -> Entries:
     entries = Entries([], [], [])
     swapped = False
     for number, line in enumerate(lines, start=1):
-        if not line.strip() or (line.startswith("#") and "\t" not in line.strip()):
+        if not line.strip() or (line[0] == "#" and "\t" not in line.strip()):
             continue
         try:
             name, label = read(line)
@@ -68,9 +68,8 @@ def read_entries(path: str) -> Entries:
 
 
 def _columns(line: str) -> tuple[str, str]:
-    cells = [_unquoted(cell.strip()) if '"' in cell else cell.strip() for cell in line.split("\t")]
-    if len(cells) != 2 or not all(cells):
-        cells = [cell for cell in cells if cell]
+    stripped = map(str.strip, line.split("\t"))
+    cells = list(filter(None, map(_unquoted, stripped) if '"' in line else stripped))
     if len(cells) != 2:
         found = "no name and label with a tab between" if len(cells) < 2 else "over two columns"
         raise NerfrError(f"found {found}: {quoted(line)}. {_FORM}")
@@ -80,7 +79,7 @@ def _columns(line: str) -> tuple[str, str]:
 def _unquoted(cell: str) -> str:
     """Spreadsheets put a cell in quotes, and double those inside it."""
     inner = cell[1:-1]
-    if cell[0] == cell[-1] == '"' and '"' not in inner.replace('""', ""):
+    if cell[:1] == cell[-1:] == '"' and '"' not in inner.replace('""', ""):
         return inner.replace('""', '"').strip()
     return cell
 

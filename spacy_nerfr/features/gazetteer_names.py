@@ -95,7 +95,9 @@ class Names:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Names":
         vocabulary = Vocabulary.from_data(data["vocabulary"])
-        words, lengths, labels = (data[k].astype(np.int64) for k in ("words", "lengths", "labels"))
+        words, lengths, labels = (
+            data[key].astype(np.int64, casting="safe") for key in ("words", "lengths", "labels")
+        )
         names = tuple(map(str, data["label_names"]))
         if (
             vocabulary.parts not in ((("word", 0),), (("lower", 0),))

@@ -22,7 +22,8 @@ from .word_table import WordTable
 
 MAX_WORDS = 100  # in a name; matching takes time in proportion to it
 MAX_LIST_LABELS = 250
-_NAMES_A_DOC = 1000
+_PIECES_A_DOC = 1000
+_RULE_BASED = (Tokenizer, LinearTokenizer)
 
 
 class Phrases(NamedTuple):
@@ -46,7 +47,7 @@ def read_words(docs: Sequence[Doc], form: str) -> Text:
 def entity_phrases(text: Text, gold: Gold, form: str) -> tuple[Phrases, Spans]:
     """The entities that are short enough to be names, and where they stand."""
     spans = gold.spans.take(gold.spans.ends - gold.spans.starts <= MAX_WORDS)
-    return _phrases(text, spans, gold.labels, form), spans
+    return _phrases(text, spans.positions(), spans, gold.labels, form), spans
 
 
 def listed_phrases(path: str, nlp: Language, form: str) -> Phrases:
@@ -57,11 +58,10 @@ def listed_phrases(path: str, nlp: Language, form: str) -> Phrases:
             f"{path} has {len(numbers):,} labels, and the limit is {MAX_LIST_LABELS}. "
             "Check that each line has the name first and the label second."
         )
-    docs, ends_name = zip(*_tokenize(entries.names, nlp), strict=True)
-    text, is_last = read_words(docs, form), np.concatenate(ends_name)
+    text, positions, owners = _read_names(entries.names, nlp, form)
     # As with entities, marks that are peeled off its outer edges are no part of a name.
-    words = np.flatnonzero(~text.peeled)
-    owners, every = (np.cumsum(is_last) - is_last)[text.tokens[words]], np.arange(is_last.sum())
+    words = np.flatnonzero(~text.peeled[positions])
+    owners, every = owners[words], np.arange(len(entries.names))
     firsts, ends = owners.searchsorted(every), owners.searchsorted(every, side="right")
 
     def refuse(wrong: np.ndarray, cause: str) -> None:
@@ -73,20 +73,51 @@ def listed_phrases(path: str, nlp: Language, form: str) -> Phrases:
     labels = np.array([numbers[label] for label in entries.labels])
     spans = Spans(words[firsts], words[ends - 1] + 1, labels)
     refuse(spans.ends - spans.starts > MAX_WORDS, f"is over the limit of {MAX_WORDS} tokens")
-    return _phrases(text, spans, tuple(numbers), form)
+    return _phrases(text, positions[spans.positions()], spans, tuple(numbers), form)
 
 
-def _phrases(text: Text, spans: Spans, labels: tuple[str, ...], form: str) -> Phrases:
-    words = text.table.values(form).take(text.words[text.padded[spans.positions()]])
+def _phrases(
+    text: Text, positions: Ints, spans: Spans, labels: tuple[str, ...], form: str
+) -> Phrases:
+    words = text.table.values(form).take(text.words[text.padded[positions]])
     return Phrases(words, spans.ends - spans.starts, spans.labels, labels)
 
 
-def _tokenize(names: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarray]]:
-    """Docs, each with a mark on the tokens that end a name."""
+def _read_names(names: list[str], nlp: Language, form: str) -> tuple[Text, Ints, Ints]:
+    """A text, the positions in it that spell the names end to end, and the name of each.
+
+    The text has each piece only once, since names share many of their words.
+    """
+    pieces, counts = _pieces(names, nlp)
+    numbers = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+    distinct = [piece.replace("\0", " ") for piece in numbers]
+    docs, ends_piece = zip(*_tokenize(distinct, nlp), strict=True)
+    text, is_last = read_words(docs, form), np.concatenate(ends_piece)
+    bounds = text.tokens.searchsorted(np.append(0, np.flatnonzero(is_last) + 1))
+    chosen = np.fromiter(map(numbers.__getitem__, pieces), dtype=np.int64, count=len(pieces))
+    spans = Spans(bounds[chosen], bounds[chosen + 1], np.repeat(np.arange(len(names)), counts))
+    return text, spans.positions(), np.repeat(spans.labels, spans.ends - spans.starts)
+
+
+def _pieces(names: list[str], nlp: Language) -> tuple[list[str], list[int]]:
+    """The stretches that can be tokenized apart, and how many each name has."""
     ours: Any = nlp.tokenizer
-    if type(ours) not in (Tokenizer, LinearTokenizer):
-        for name in names:
-            doc = nlp.make_doc(name)
+    if type(ours) not in _RULE_BASED:
+        return names, [1] * len(names)
+    joined = "\n".join(names)
+    # Only a special case, such as `EE. UU.`, reaches over a space. No name has a NUL of its own.
+    for case in ours.rules or ():
+        if " " in case.strip():
+            joined = joined.replace(case, case.replace(" ", "\0"))
+    return joined.split(), [name.count(" ") + 1 for name in joined.split("\n")]
+
+
+def _tokenize(pieces: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarray]]:
+    """Docs, each with a mark on the tokens that end a piece."""
+    ours: Any = nlp.tokenizer
+    if type(ours) not in _RULE_BASED:
+        for piece in pieces:
+            doc = nlp.make_doc(piece)
             doc = doc if len(doc) else Doc(doc.vocab, [" "])
             yield doc, np.arange(len(doc)) == len(doc) - 1
         return
@@ -101,8 +132,8 @@ def _tokenize(names: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarray
         "url_match",
     )
     tokenizer = type(ours)(Vocab(), **{part: getattr(ours, part) for part in parts})
-    tokenizer.max_cache_size = len(names) + ours.max_cache_size
+    tokenizer.max_cache_size = len(pieces) + ours.max_cache_size
     line_break = tokenizer.vocab.strings.add("\n")
-    for first in range(0, len(names), _NAMES_A_DOC):
-        doc = tokenizer("\n".join([*names[first : first + _NAMES_A_DOC], ""]))
+    for first in range(0, len(pieces), _PIECES_A_DOC):
+        doc = tokenizer("\n".join([*pieces[first : first + _PIECES_A_DOC], ""]))
         yield doc, doc.to_array(ORTH) == line_break

@@ -109,6 +109,15 @@ def test_names_are_tokenized_and_normalised_like_text(listing):
     assert "unseen" not in nlp.vocab.strings
 
 
+@pytest.mark.filterwarnings("ignore:.*To tag names")
+def test_a_special_case_with_a_space_stays_one_word(listing):
+    nlp = spacy.blank("es")
+    path = listing("los EE. UU.\tORG\nEE.\tPER\nUU. los\tPER")
+    doc = nlp("en los EE. UU. hoy")
+    assert doc[2].text == "EE. UU."
+    assert values(nlp, [doc], path=path) == ["", "B-ORG", "L-ORG", ""]
+
+
 def test_any_tokenizer_cuts_the_names(listing):
     nlp = spacy.blank("zh")
     doc = labelled(nlp.vocab, "在 北/B-LOC 京/I-LOC")
