@@ -3,9 +3,11 @@
 Everything is written beside its target under a hidden name, and renamed when it is complete.
 """
 
+import ctypes
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ from typing import IO, Any
 from spacy_nerfr.errors import NerfrError
 
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants
 
 
 def text_file(path: str | Path) -> AbstractContextManager[IO[str]]:
@@ -97,6 +100,8 @@ def model_folder(path: str | Path) -> Iterator[Path]:
             check_model_folder(path)
             if target.exists():
                 shutil.copymode(target, draft)
+                if _exchange(draft, target):
+                    return
                 # A kill between the two renames leaves the earlier model whole under this name.
                 target.rename(earlier)
             draft.rename(target)
@@ -105,6 +110,14 @@ def model_folder(path: str | Path) -> Iterator[Path]:
             earlier.rename(target)
         for leftover in (draft, earlier):
             shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swap two paths in one step. False if the system or the file system cannot."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if rename is None:
+        return False
+    return rename(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0
 
 
 def _real(path: Path) -> Path:

@@ -85,3 +85,20 @@ def test_what_is_not_a_model_is_never_wiped(tmp_path, target):
     with pytest.raises(NerfrError):
         save_model(tmp_path / target, "new")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can exchange two folders")
+def test_the_path_is_never_without_a_model(tmp_path, monkeypatch):
+    save_model(path := tmp_path / "model", "old")
+    monkeypatch.setattr("pathlib.Path.rename", lambda *_: pytest.fail("a kill here loses the path"))
+    save_model(path, "new")
+    assert (path / "meta.json").read_text() == "new"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_model_is_replaced_where_folders_cannot_be_exchanged(tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_nerfr.output._exchange", lambda *_: False)
+    save_model(path := tmp_path / "model", "old")
+    save_model(path, "new")
+    assert (path / "meta.json").read_text() == "new"
+    assert list(tmp_path.iterdir()) == [path]
