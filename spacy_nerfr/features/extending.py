@@ -7,6 +7,7 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ..arrays import Ints
+from .annotation import Annotation
 from .encoder import Encoder, Slot
 from .tables import KEEP, Table
 from .text import Text
@@ -26,6 +27,9 @@ def extend_encoder(old: Encoder, docs: Sequence[Doc]) -> tuple[Encoder, Text]:
     for source in {slot.source for slot in old.slots if not slot.table.method}:
         values = np.unique(add_values(vocabularies[source], text, old.attributes))
         seen[source] = values[values >= AT_EDGE]
+    for attribute in old.attributes.values():
+        if isinstance(attribute, Annotation):
+            attribute.learn(text)
 
     def extended(slot: Slot) -> Slot:
         table = _with_new_values(slot.table, len(vocabularies[slot.source]))

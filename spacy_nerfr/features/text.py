@@ -32,6 +32,7 @@ class Text:
     """One or more Docs, laid out for templates that reach `reach` tokens to either side.
 
     doc_starts   (docs + 1,)       first token of each Doc
+    orths        (tokens,)         the key of each token's text
     iob, types   (tokens,)         the entities on the Docs, as spaCy holds them
     sentence_marks, is_start       the Docs' own SENT_START, and where sentences were started
     annotation   (tokens,)         each token attribute that the table needs
@@ -61,7 +62,7 @@ class Text:
             # A sentence cannot end inside an entity that must come out whole.
             is_start &= self.iob != INSIDE
             is_start[self.doc_starts[self.doc_starts < len(is_start)]] = True
-        self.sentence_marks, self.is_start = columns[:, 1], is_start
+        self.orths, self.sentence_marks, self.is_start = columns[:, 0], columns[:, 1], is_start
         types = table.number(columns[:, 0], strings)
         self.starts, self.tokens, self.peeled, self.padded, self.words = _lay_out(
             types, is_start, table.blank, table.marks, reach

@@ -14,6 +14,7 @@ from spacy.training import Example, validate_get_examples
 from ..decoding import model_file
 from ..decoding.tagger import Tagger
 from ..errors import NerfrError, NerfrWarning
+from ..language.glued import GluedDandaWatch
 from ..output import binary_file
 from ..settings import require_range
 from .alternatives import MAX_CANDIDATES, Alternatives, alternatives
@@ -48,6 +49,7 @@ class Recognizer(BatchedPipe):
         self.scorer = _score
         self._tagger: Tagger | None = None
         self._fitted_here = False
+        self._dandas = GluedDandaWatch()
 
     @property
     def vocab(self) -> Any:
@@ -79,6 +81,7 @@ class Recognizer(BatchedPipe):
 
     def annotate(self, docs: Sequence[Doc]) -> None:
         analysis = self.tagger.analyse(docs, keep_entities=not self.overwrite)
+        self._dandas.look(analysis.text.orths, docs[0], self.nlp)
         spans = analysis.by_token(analysis.spans)
         if self.threshold or self.spans_key is not None:
             scores = analysis.confidence()

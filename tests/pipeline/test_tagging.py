@@ -51,6 +51,21 @@ def test_a_sentencizer_changes_nothing_and_none_is_needed(trained):
     assert entities(nlp(RAW[0])) == entities(trained(RAW[0]))
 
 
+def test_set_sentences_gives_the_sentencizers_boundaries_and_keeps_given_ones(trained):
+    nlp, other = with_settings(trained, set_sentences=True), with_settings(trained)
+    other.add_pipe("nerfr_sentencizer", first=True)
+    texts = [TEXT, "", " ", "\n\nएक\n\nदो। "]
+    for ours, theirs in zip(nlp.pipe(texts), other.pipe(texts), strict=True):
+        assert [t.is_sent_start for t in ours] == [t.is_sent_start for t in theirs]
+        assert entities(ours) == entities(theirs)
+    words = ["वह", "।", "आया", "हम"]
+    marked = Doc(nlp.vocab, words, sent_starts=[True, None, False, True])
+    parsed = Doc(nlp.vocab, words, heads=[2, 2, 2, 3], deps=["a", "b", "ROOT", "ROOT"])
+    for doc in nlp.pipe([marked, parsed]):
+        assert [sentence.start for sentence in doc.sents] == [0, 3]
+    assert [token.head.i for token in parsed] == [2, 2, 2, 3]
+
+
 def test_batches_and_threads_give_the_results_of_one_doc_at_a_time(trained):
     texts = [doc.text for doc in sample_docs(trained)] + ["", *RAW]
     expected, nlp = [entities(trained(text)) for text in texts], with_settings(trained)
