@@ -118,12 +118,15 @@ class _Progress(logging.Handler):
 def _reporting() -> Iterator[None]:
     """Show progress and our warnings as plain lines, and let SIGTERM clear up unfinished output."""
     show_other = warnings.showwarning
+    # Python's own record of what it has shown is wiped whenever a library changes a filter.
+    shown: set[str] = set()
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
-        if issubclass(category, NerfrWarning):
-            print_notice(f"Warning: {message}")
-        else:
+        if not issubclass(category, NerfrWarning):
             show_other(message, category, *where, **more)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print_notice(f"Warning: {message}")
 
     handler, level, propagate = _Progress(), logger.level, logger.propagate
     logger.addHandler(handler)

@@ -1,5 +1,6 @@
 """Options that several commands share. Each command gives the default."""
 
+import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -76,4 +77,7 @@ def import_code(path: Path | None) -> None:
     try:
         import_file("python_code", path)
     except Exception as error:
-        raise NerfrError(f"--code: {path} failed with {type(error).__name__}: {error}") from error
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [each.lineno for each in frames if Path(each.filename).resolve() == path.resolve()]
+        place = f"{path}:{lines[-1]}" if lines else path
+        raise NerfrError(f"--code: {place} failed with {type(error).__name__}: {error}") from error
