@@ -14,6 +14,7 @@ from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from ..corpus.docbin import load_docbin
+from ..corpus.lines import COLUMN_SUFFIXES
 from ..errors import NerfrError, NerfrWarning
 from ..pipeline.batched import batches
 from ..settings import require_choice
@@ -22,7 +23,6 @@ from .lines import read_blocks
 STANDARD_INPUT = Path("-")
 _FORMATS = ("text", "jsonl", "spacy")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".spacy": "spacy"}
-_NOT_RUNNING_TEXT = (".conll", ".conllu", ".iob", ".iob2", ".ssf", ".csv", ".tsv")
 # Keeps a block of very short lines from becoming as many Docs at once.
 _BATCH_LINES = 1000
 
@@ -52,7 +52,7 @@ def _format_of(path: Path, format: str | None) -> str:
     if format is not None:
         require_choice("format", format, _FORMATS)
         return format
-    if path.suffix.lower() in _NOT_RUNNING_TEXT:
+    if path.suffix.lower() in COLUMN_SUFFIXES:
         raise NerfrError(
             f"{path} looks like a file of columns. If it is labelled data, make it a .spacy file "
             "with `nerfr convert`. If each line is a document, pass --format text."

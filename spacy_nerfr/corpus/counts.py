@@ -26,7 +26,8 @@ class Counts:
             + (f" ({self.unknown_tokens:,} not annotated)" if self.unknown_tokens else ""),
             counted(self.entities, "entity", "entities"),
         ]
-        return ", ".join(sizes)
+        # In a file that marks no documents, each sentence is a Doc.
+        return ", ".join(sizes[self.documents == self.sentences :])
 
 
 def count(docs: Sequence[Doc]) -> Counts:

@@ -3,6 +3,7 @@
 from spacy_nerfr.corpus.log import Log
 from spacy_nerfr.errors import NerfrError
 
+COLUMN_SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".ssf", ".csv", ".tsv")
 MAX_LINE_LENGTH = 10_000_000
 
 ENCODING_REMEDY = "Name the file's encoding with --encoding (such as utf-16 or latin-1)."

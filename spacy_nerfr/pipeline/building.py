@@ -157,13 +157,17 @@ def _choose_settings(component: dict[str, Any], choices: Choices) -> None:
 
 
 def _clusters(raw_text: Path) -> dict[str, Any]:
+    # Chosen on dev, with 1,000 Hindi or Spanish sentences. A wider window and more prefixes
+    # did worse, and so did leaving out the words seen once, which many names are.
     return {
         "@misc": "nerfr.window.v1",
         "attributes": ["lower"],
-        "offsets": [-2, -1, 0, 1, 2],
+        "offsets": [-1, 0, 1],
         "reduction": {
             "@misc": "nerfr.brown.v1",
             "raw_text": str(_existing(raw_text, "--raw-text")),
+            "prefixes": [8, 30],
+            "min_count": 1,
             "strict": False,
         },
     }

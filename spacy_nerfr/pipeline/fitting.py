@@ -1,6 +1,5 @@
 """From labelled Docs and a recipe to a tagger."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +18,7 @@ from ..features.training_text import TrainingText
 from ..learners.training_set import TrainingSet
 from ..progress import logger
 from .recipe import Recipe
+from .template_sizes import report_sizes
 from .upstream import usable
 
 
@@ -50,8 +50,7 @@ def encode(
     tagset = TagSet(list(dict.fromkeys([*training.gold.labels, *more_labels])), recipe.scheme)
     encoder, features = fit_encoder(training, templates)
     data = TrainingSet.of(encoder, tagset, features, training.text, training.gold)
-    if logger.isEnabledFor(logging.INFO):
-        _report(data)
+    report_sizes(encoder)
     return replace(data, dev=encode_more(data, dev)) if dev else data
 
 
@@ -77,13 +76,3 @@ def compact(
     used = model.used_features(encoder.n_features)
     logger.info("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
     return Tagger(encoder.keeping(used), model.keeping(used), lexicon, threshold)
-
-
-def _report(data: TrainingSet) -> None:
-    encoder = data.encoder
-    names = [encoder.slot_name(s) for s in range(len(encoder.slots))]
-    width = max(map(len, names))
-    logger.info(f"{'Template':{width}}  {'Values':>9}  {'Reduced':>9}")
-    for name, slot in zip(names, encoder.slots, strict=True):
-        after = f"{slot.reduced:9,}" if slot.table.method else f"{'-':>9}"
-        logger.info("%s", f"{name:{width}}  {slot.seen:9,}  {after}")

@@ -23,7 +23,10 @@ Groups = Mapping[str, Sequence[Template] | None]
 
 @dataclass(frozen=True)
 class Recipe:
-    """What is None comes from the preset. A group of features replaces the preset's namesake."""
+    """What is None comes from the preset. A group of features replaces the preset's namesake.
+
+    A learner that has a `scheme` of its own wins over the preset's.
+    """
 
     preset: str | None
     features: Groups = field(default_factory=dict)
@@ -70,13 +73,14 @@ class Recipe:
         reductions = (template.reduction for group in groups.values() for template in group or ())
         for reduction in {id(each): each for each in reductions}.values():
             check_reduction(reduction)
+        learner = self.learner or preset["learner"]
         return Recipe(
             None,
             groups,
             self.pos,
-            self.scheme or preset["preset"]["scheme"],
-            self.learner or preset["learner"],
-            self.selection or preset.get("selection"),
+            self.scheme or getattr(learner, "scheme", preset["preset"]["scheme"]),
+            learner,
+            self.selection or _selection_for(learner, preset),
             self.lexicon,
             preset["preset"].get("threshold", self.threshold),
         )
@@ -84,3 +88,12 @@ class Recipe:
     @property
     def templates(self) -> list[Template]:
         return [template for group in self.features.values() for template in group or ()]
+
+
+def _selection_for(learner: "Learner", preset: dict[str, Any]) -> "Selection | None":
+    """A preset's selection prunes weights. A tree has none, and prunes itself."""
+    if not preset.get("selection"):
+        return None
+    from ..learners.tree import C45
+
+    return None if isinstance(learner, C45) else preset["selection"]

@@ -21,26 +21,31 @@ from .fitting import compact, encode_more, learn
 from .recipe import Recipe
 
 
-def resume_tagger(old: Tagger, recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc]) -> Tagger:
-    """Only the learner and the selection come from `recipe`; the rest is the model's own."""
+def resumable_model(old: Tagger, recipe: Recipe) -> ChainModel:
     if not isinstance(old.model, ChainModel) or not isinstance(recipe.learner, CRF):
         raise NerfrError(
             "Only a CRF can go on training, and only with the learner `crf`. "
             "Train afresh on the old and the new data together."
         )
+    return old.model
+
+
+def resume_tagger(old: Tagger, recipe: Recipe, docs: Sequence[Doc], dev: Sequence[Doc]) -> Tagger:
+    """Only the learner and the selection come from `recipe`; the rest is the model's own."""
+    model = resumable_model(old, recipe)
     if not any(len(doc) for doc in docs):
         raise NerfrError("The training data is empty.")
     encoder, text = extend_encoder(old.encoder, docs)
-    known, found = old.model.tagset.labels, Gold.of(text).labels
+    known, found = model.tagset.labels, Gold.of(text).labels
     if new := sorted(set(found) - set(known)):
         logger.info("New entity types: %s.", ", ".join(new))
-    tagset = TagSet(sorted([*known, *new]), old.model.tagset.scheme)
+    tagset = TagSet(sorted([*known, *new]), model.tagset.scheme)
     gold = Gold.of(text, tagset.labels)
     if (gold.classes == UNKNOWN).all():
         raise NerfrError("The training data has no labels, so there is nothing to learn.")
     data = replace(
         TrainingSet.of(encoder, tagset, encoder.encode(text), text, gold),
-        initial=_widened(old.model, tagset, renumbering(old.encoder, encoder), encoder.n_features),
+        initial=_widened(model, tagset, renumbering(old.encoder, encoder), encoder.n_features),
     )
     if dev:
         data = replace(data, dev=encode_more(data, dev))

@@ -14,6 +14,7 @@ from spacy.util import get_minor_version_range
 from ..corpus.counts import count, counted
 from ..corpus.passage import entities_of, sentences_of
 from ..corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
+from ..decoding.tagset import TagSet
 from ..errors import NerfrError, NerfrWarning
 from ..language.agreement import best_rules
 from ..language.tokenizer import make_tokenizer
@@ -23,6 +24,8 @@ from .building import Built, Choices, build_pipeline
 from .evaluation import Scores, evaluate
 from .holding_out import hold_out
 from .loading import load_pipeline, recognizers_of
+from .resuming import resumable_model
+from .template_sizes import sizes_logger
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,9 @@ def _reopen(model: str, choices: Choices) -> Built:
     nlp = load_pipeline(model)
     if choices.lang not in (None, nlp.lang):
         raise NerfrError(f"{model} is for the language {nlp.lang!r}. Leave out --lang.")
-    return Built(nlp, recognizers_of(nlp)[-1])
+    recognizer = recognizers_of(nlp)[-1]
+    resumable_model(recognizer.tagger, recognizer.recipe.completed())
+    return Built(nlp, recognizer)
 
 
 def _read(path: Path, nlp: Language, reading: ReadOptions) -> list[Doc]:
@@ -88,6 +93,7 @@ def _read(path: Path, nlp: Language, reading: ReadOptions) -> list[Doc]:
     counts = count(docs)
     if not counts.entities:
         raise NerfrError(f"{path} has no entities. Check the file and --labels.")
+    TagSet(list(counts.types), "BIO")  # refuses too many types now, and counts all of them
     logger.info("Read %s: %s.", path, counts)
     return docs
 
@@ -95,7 +101,8 @@ def _read(path: Path, nlp: Language, reading: ReadOptions) -> list[Doc]:
 def _rules_for(lang: str, docs: Sequence[Doc]) -> str:
     sentences = ([t.text for t in doc[a:b]] for doc in docs for a, b in sentences_of(doc))
     rules = best_rules(lang, sentences)
-    logger.info("Chose the tokenizer rules %r for this data; --tokenizer names others.", rules)
+    if rules != "auto":
+        logger.info("Chose the tokenizer rules %r for this data; --tokenizer names others.", rules)
     return rules
 
 
@@ -110,9 +117,13 @@ def _try_on_a_slice(built: Built, docs: list[Doc], path: Path, resume: bool) -> 
     if not all(any(entities_of(doc) for doc in part) for part in (rest, held)):
         return Outcome(None, f"No scores: {path} is too small to spare a tenth. Give --dev.")
     sentences = counted(count(held).sentences, "sentence")
-    logger.info("There is no --dev, so a trial model is trained without %s.", sentences)
+    logger.info("There is no --dev, so a trial model comes first, to be scored on %s.", sentences)
     before = built.recognizer.to_bytes()
-    built.recognizer.fit(rest, resume=resume)
+    sizes_logger.disabled = True  # the saved model's sizes follow, and are the ones that matter
+    try:
+        built.recognizer.fit(rest, resume=resume)
+    finally:
+        sizes_logger.disabled = False
     with warnings.catch_warnings():
         # A type that only the slice has is new to the trial model, but not to the saved one.
         warnings.simplefilter("ignore", NerfrWarning)

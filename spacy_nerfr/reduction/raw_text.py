@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..arrays import Ints
-from ..corpus.lines import MAX_LINE_LENGTH
+from ..corpus.lines import COLUMN_SUFFIXES, MAX_LINE_LENGTH
 from ..errors import NerfrError
 from ..features.tables import Observations
 from ..progress import logger
@@ -27,6 +27,11 @@ class RawText:
 
     def check(self) -> None:
         for path in self.paths:
+            if Path(path).suffix.lower() in (*COLUMN_SUFFIXES, ".json", ".jsonl", ".ndjson"):
+                raise NerfrError(
+                    f"{path} looks like columns or JSON, whose tags and keys would count as words. "
+                    "Give plain text, a sentence or a document a line, in a file named *.txt."
+                )
             if not sum(1 for _ in read_lines(path)):
                 raise NerfrError(f"{path} holds no text. Give a file with a sentence on each line.")
 

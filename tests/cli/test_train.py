@@ -214,3 +214,51 @@ def test_data_inside_the_output_folder_is_not_wiped(train, model):
     shutil.copy(TRAIN, "out/train.conll")
     assert train("--lang", "hi", data="out/train.conll")[0] == 1
     assert Path("out/train.conll").exists()
+
+
+def test_progress_is_brief_and_gives_each_templates_values_once(train):
+    _, _, err = train("--lang", "hi")
+    assert "train.conll: 120 sentences, " in err
+    assert "tokenizer" not in err
+    assert err.count("lower[-2..+2] 702;") == err.count("Reduced template") == 1
+    (pairs,) = (line for line in err.splitlines() if line.startswith("lower[-1] & lower[0] "))
+    assert pairs.split()[-2:] == ["1,268", "83"]
+
+
+@pytest.mark.parametrize("name", ["text.conll", "text.jsonl"])
+def test_a_labelled_file_is_not_taken_for_raw_text(train, name):
+    shutil.copy(TRAIN, name)
+    code, _, err = train("--lang", "hi", "--raw-text", name)
+    assert code == 1
+    assert err.startswith(f"Error: {name} looks like columns or JSON")
+
+
+def test_a_tree_takes_the_size_preset_and_is_refused_at_once_for_resuming(train):
+    assert train("--lang", "hi", "--dev", DEV, "--learner", "tree", "--optimize", "size")[0] == 0
+    code, _, err = train("--resume", "out")
+    assert code == 1
+    assert err.startswith("Error: Only a CRF")
+
+
+def test_the_presets_threshold_is_saved_outlasts_resuming_and_can_be_overridden(train, run):
+    train("--lang", "hi", "--dev", DEV, "--optimize", "accuracy")
+    train("--resume", "out", "--dev", DEV)
+    assert settings()["threshold"] is None
+    assert spacy.load("out").get_pipe("nerfr").threshold == 0.4
+    unfiltered = spacy.load("out", config={"components.nerfr.threshold": 0.0})
+    assert unfiltered.get_pipe("nerfr").threshold == 0
+
+    def least_score(*options):
+        lines = run("tag", "out", "jumbled.txt", *options)[1].splitlines()
+        return min(ent["score"] for line in lines for ent in json.loads(line)["ents"])
+
+    jumbled = (" ".join(t.text for t in reversed(doc)) for doc in sample_docs(unfiltered, "test"))
+    Path("jumbled.txt").write_text("\n".join(jumbled), "utf-8")
+    assert least_score("--threshold", 0) < 0.4 <= least_score()
+
+
+def test_too_many_types_are_refused_before_the_trial(train):
+    Path("many.conll").write_text("".join(f"w\tB-T{i}\n\n" for i in range(260)))
+    code, _, err = train("--lang", "en", data="many.conll")
+    assert code == 1
+    assert err.startswith("Error: The data has 260 entity types")
