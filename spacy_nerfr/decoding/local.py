@@ -91,7 +91,8 @@ class BoostedModel(LocalModel):
     @classmethod
     def from_data(cls, data: dict[str, Any], tagset: TagSet, n_features: int) -> Self:
         model = LocalModel.from_data(data, tagset, n_features)
-        tests, votes = data["tests"].astype(np.int64), data["votes"].astype(np.float32)
+        tests = data["tests"].astype(np.int64, casting="safe")
+        votes = data["votes"].astype(np.float32, casting="same_kind")
         if tests.ndim != 1 or votes.shape != (len(tests), 2, len(tagset)):
             raise ValueError("the stumps do not match their votes")
         n_tests = count_tests(n_features, tagset, len(model.history))

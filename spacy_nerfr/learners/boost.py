@@ -37,6 +37,7 @@ class Boost:
     smoothing: float
     temperature: float | None
     beam: int
+    scheme = "BIO"
 
     @property
     def tunes_on_dev(self) -> bool:

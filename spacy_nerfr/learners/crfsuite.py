@@ -34,6 +34,7 @@ class CRFsuite:
     min_count: int
     iterations: int
     tolerance: float
+    scheme = "BIO"  # an iteration takes over twice as long with BILUO
 
     def __call__(self, data: TrainingSet) -> ChainModel:
         require_fresh(data, "CRFsuite")

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..decoding.local import LocalModel
 from ..errors import NerfrWarning
 from ..progress import logger
-from .instances import NEVER, Instances, split_weights, weights_by_test
+from .instances import NEVER, Instances, require_fresh, split_weights, weights_by_test
 from .maxent_l1 import fit_l1
 from .training_set import TrainingSet
 
@@ -26,17 +26,15 @@ class MaxEnt:
     tolerance: float
     beam: int
     seed: int
+    rounding: float
+    scheme = "BIO"
 
     def __call__(self, data: TrainingSet) -> LocalModel:
+        require_fresh(data, "MaxEnt")
         instances, n_tags = Instances.of(data, self.previous, self.min_count), len(data.tagset)
         logger.info("Fitting MaxEnt to %s features.", f"{len(instances.tests) - 1:,}")
         table = weights_by_test(data, self.previous)
-        # Moving what the rows of a layer share into the bias spares it the penalty.
-        first_layer = table[data.n_features : data.n_features + n_tags + 1]
-        old_bias = np.median(first_layer, axis=0)
-        first_layer -= old_bias
-        weights = table[instances.tests]
-        weights[0] = np.where(old_bias > NEVER / 2, old_bias, 0)
+        weights = table[instances.tests]  # row 0 is for the bias
 
         seen = np.unique(instances.tags)
         if len(seen) == 1:
@@ -53,6 +51,9 @@ class MaxEnt:
                 NerfrWarning,
                 stacklevel=1,
             )
+        if self.rounding:
+            # Adding 0 turns -0.0, which would count as a weight, into 0.
+            weights[1:] = np.rint(weights[1:] / self.rounding) * self.rounding + 0
         bias = np.where(np.isin(np.arange(n_tags), seen), weights[0, :n_tags], NEVER)
         table[instances.tests[1:, None], seen] = weights[1:, seen]
         return LocalModel(data.tagset, *split_weights(data, table, bias), self.beam)
@@ -67,11 +68,8 @@ class MaxEnt:
         binary = len(seen) == 2
         model = LogisticRegression(
             C=(1 + binary) / self.l2, solver="sag", max_iter=self.epochs, tol=self.tolerance,
-            random_state=self.seed, warm_start=True,
+            random_state=self.seed,
         )  # fmt: skip
-        start = np.diff(weights[:, seen]) if binary else weights[:, seen]
-        model.intercept_, model.coef_ = start[0].copy(), start.T
-        start[0] = 0
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(instances.matrix(), instances.tags)
         fitted = model.coef_.T

@@ -36,7 +36,7 @@ def fit_l1(
     tolerance: float,
     seed: int,
 ) -> bool:
-    """Improves weights: (columns, width), whose row 0 is the bias. Returns whether it converged."""
+    """Fills weights: (columns, width), zeros, with the bias in row 0. Says whether it converged."""
     columns, tags = instances.columns, instances.tags
     shares = (1 / np.maximum(instances.counts(), 1)).astype(np.float32)
     shares[0] = 1 / len(tags)
@@ -45,9 +45,6 @@ def fit_l1(
     gradients, summed = aligned_zeros(len(tags), weights.shape[1]), aligned_zeros(*weights.shape)
     step = 2 / (columns.shape[1] + 1)  # the inverse of the loss's greatest curvature
     random = np.random.default_rng(seed)
-    if weights.any():  # steps of length zero find the gradients at the weights to go on from
-        order = np.arange(len(tags))
-        _epoch(columns, tags, order, shares, absent, weights, gradients, summed, 0.0, l1, l2)
     for _ in range(epochs):
         before = weights.copy()
         order = random.integers(len(tags), size=len(tags))

@@ -82,11 +82,13 @@ def maxent(
     tolerance: float = 0.02,
     beam: int = 4,
     seed: int = 0,
+    rounding: float = 0.0625,
 ) -> "Learner":
     """Logistic regression given `previous` tags. The penalty is l1·Σ|w| + l2·Σw²/2.
 
     Features seen fewer than `min_count` times are left out. It has converged when an epoch moves
-    no weight by more than `tolerance` times the largest.
+    no weight by more than `tolerance` times the largest. Weights end as multiples of `rounding`,
+    unless it is 0.
     """
     from .maxent import MaxEnt
 
@@ -98,8 +100,9 @@ def maxent(
     require_range("epochs", epochs, 1, 1_000_000, whole=True)
     require_range("tolerance", tolerance, 0, 1)
     require_range("seed", seed, 0, 2**32 - 1, whole=True)
+    require_range("rounding", rounding, 0, 1)
     _require_search(previous, beam)
-    return MaxEnt(l1, l2, previous, min_count, epochs, tolerance, beam, seed)
+    return MaxEnt(l1, l2, previous, min_count, epochs, tolerance, beam, seed, rounding)
 
 
 @registry.misc("nerfr.boost.v1")

@@ -18,6 +18,7 @@ class C45:
     min_cases: int
     previous: int
     beam: int
+    scheme = "BIO"
 
     def __call__(self, data: TrainingSet) -> TreeModel:
         require_fresh(data, "A decision tree")

@@ -37,9 +37,9 @@ def _recognizer_factory(name: str, **defaults: Any) -> Callable[..., Any]:
 
 
 @_recognizer_factory("nerfr_crf")
-@_recognizer_factory("nerfr_maxent", learner={"@misc": "nerfr.maxent.v1"}, scheme="BIO")
+@_recognizer_factory("nerfr_maxent", learner={"@misc": "nerfr.maxent.v1"})
 @_recognizer_factory("nerfr_boost", learner={"@misc": "nerfr.boost.v1"}, preset="booster")
-@_recognizer_factory("nerfr_tree", learner={"@misc": "nerfr.tree.v1"}, scheme="BIO")
+@_recognizer_factory("nerfr_tree", learner={"@misc": "nerfr.tree.v1"})
 def make_recognizer(
     nlp: Language,
     name: str,

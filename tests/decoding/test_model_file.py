@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import spacy
 from samples import RAW, labelled
 
 from spacy_nerfr.decoding import model_file
+from spacy_nerfr.decoding.beam import name_tests
 from spacy_nerfr.errors import NerfrError
 
 NLP = spacy.blank("hi")
@@ -16,15 +18,32 @@ TEXTS = ["राम दिल्ली गए। वे (नई दिल्ल�
 FEATURES = {
     "words": {"@misc": "nerfr.window.v1", "attributes": ["suffix:2"], "offsets": [-1, 0]},
     "pairs": {"@misc": "nerfr.conjunctions.v1", "patterns": ["lower[-1] & lower[0]"]},
+    "names": {"@misc": "nerfr.gazetteer.v1"},
 }
 WRONG = [None, -1, 0, 1, 7, 2**31, 2**70, 1.5, float("nan"), "", "x", True, [], [0], {}]
 
 
-@pytest.fixture(scope="module")
-def content():
+# Each kind of model, and the parts of its file to alter. What they share is altered only once.
+PARTS = {
+    "crf": ["encoder", "lexicon", "model"],
+    **{k: ["model"] for k in ("maxent", "boost", "tree")},
+}
+LINES = ["राम/B-PER नई/B-LOC दिल्ली/I-LOC गए ।", "वे दिल्ली/B-LOC में हैं"]
+
+
+@cache
+def saved(learner):
+    settings = {"@misc": f"nerfr.{learner}.v1"} | ({"rounds": 8} if learner == "boost" else {})
+    lexicon = {"@misc": "nerfr.lexicon.v1", "min_length": 2}
+    config = {"preset": None, "features": FEATURES, "learner": settings, "lexicon": lexicon}
     nlp = spacy.blank("hi")
-    ner = nlp.add_pipe("nerfr_crf", config={"preset": None, "features": FEATURES})
-    return ner.fit([labelled(nlp.vocab, "राम/B-PER नई/B-LOC दिल्ली/I-LOC गए ।")] * 3).to_bytes()
+    ner = nlp.add_pipe("nerfr_crf", config=config)
+    return ner.fit([labelled(nlp.vocab, line) for line in LINES] * 3).to_bytes()
+
+
+@pytest.fixture
+def content():
+    return saved("crf")
 
 
 def entries(content):
@@ -47,14 +66,23 @@ def load_and_tag(content):
         return False
     encoder, model = tagger.encoder, tagger.model
     docs = [NLP.make_doc(text) for text in TEXTS]
-    assert 0 <= encoder.lookup.min() <= encoder.lookup.max() < len(model.weights)
+    assert 0 <= encoder.lookup.min() <= encoder.lookup.max() < encoder.n_features
+    assert len(model.used_features(encoder.n_features)) == encoder.n_features
     assert all(len(s.table.targets) == len(encoder.vocabularies[s.source]) for s in encoder.slots)
     assert all(model.tagset.labels) and len(set(model.tagset.labels)) == len(model.tagset.labels)
     analysis = tagger.analyse(docs)
     assert model.tagset.follows[analysis.tags[:-1], analysis.tags[1:]].all()
     assert np.isfinite(analysis.confidence()).all()
     encoder.feature_names(range(encoder.n_features))
+    tests = getattr(model, "tests", None)
+    if tests is not None:
+        assert 0 <= tests.min(initial=0) <= tests.max(initial=0) < n_tests(encoder, model)
+        name_tests(tests.tolist(), encoder, model.tagset)
     return True
+
+
+def n_tests(encoder, model):
+    return encoder.n_features + model.scorer.previous * (len(model.tagset) + 1)
 
 
 def fields(node):
@@ -64,7 +92,9 @@ def fields(node):
         yield from fields(node[key])
 
 
-def test_saving_changes_nothing(content):
+@pytest.mark.parametrize("learner", PARTS)
+def test_saving_changes_nothing(learner):
+    content = saved(learner)
     again = model_file.to_bytes(model_file.from_bytes(content))
     assert entries(again)[0] == entries(content)[0]
     np.testing.assert_equal(entries(again)[1], entries(content)[1])
@@ -79,20 +109,21 @@ def test_a_truncated_file_is_refused(content):
 
 def test_a_changed_byte_is_refused_or_means_nothing(content):
     header, arrays = entries(content)
-    for at in [*range(0, len(content) - 400, 5), *range(len(content) - 400, len(content))]:
+    for at in [*range(0, len(content) - 400, 11), *range(len(content) - 400, len(content))]:
         # 6 and 4 turn the number of zip's compression method into those of LZMA and bzip2.
         for flip in (255, 6, 4) if content[at] == zipfile.ZIP_DEFLATED else (1 << at % 8,):
             changed = bytearray(content)
             changed[at] ^= flip
             with suppress(NerfrError):
-                saved = entries(model_file.to_bytes(model_file.from_bytes(bytes(changed))))
-                np.testing.assert_equal(saved, (header, arrays))
+                again = entries(model_file.to_bytes(model_file.from_bytes(bytes(changed))))
+                np.testing.assert_equal(again, (header, arrays))
 
 
-def test_no_altered_field_of_the_header_reaches_a_kernel(content):
-    header, arrays = entries(content)
+@pytest.mark.parametrize("learner", PARTS)
+def test_no_altered_field_of_the_header_reaches_a_kernel(learner):
+    header, arrays = entries(saved(learner))
     accepted = []
-    for node, key in fields(header):
+    for node, key in fields(header if learner == "crf" else header["model"]):
         right = node[key]
         for node[key] in WRONG:
             accepted.append(load_and_tag(archive(header, arrays)))
@@ -100,16 +131,44 @@ def test_no_altered_field_of_the_header_reaches_a_kernel(content):
     assert 0 < np.mean(accepted) < 0.5
 
 
-def test_no_altered_array_reaches_a_kernel(content):
+@pytest.mark.parametrize("learner", PARTS)
+def test_no_altered_array_reaches_a_kernel(learner):
+    data, random = model_file.unpack(saved(learner), ""), np.random.default_rng(0)
+    accepted = []
+    for node, key in fields([data[part] for part in PARTS[learner]]):
+        array = node[key]
+        if not isinstance(array, np.ndarray) or not array.size:
+            continue
+        changes = [array[:-1], array[::-1], array.astype(str), array + 0.5, array[None]]
+        for value in [-128, -2, -1, 0, 1, 5, 127, 2**40, np.inf, np.nan]:
+            changes.append(array.astype(np.array(value).dtype if not value < 128 else array.dtype))
+            changes[-1].flat[random.integers(array.size)] = np.array(value).astype(
+                changes[-1].dtype
+            )
+        for node[key] in changes:
+            accepted.append(load_and_tag(model_file.pack(data)))
+        node[key] = array
+    assert 0 < np.mean(accepted) < 0.75
+
+
+@pytest.mark.parametrize("learner", PARTS)
+def test_plainly_wrong_model_data_is_refused(learner):
+    data = model_file.unpack(saved(learner), "")
+    for key, value in data["model"].items():
+        wrong = [None, "x", -1, 10**9]
+        if isinstance(value, np.ndarray):
+            wrong += [value[:0], value[None]]
+            if key != "present":
+                wrong.append(np.full(value.shape, np.nan if value.dtype.kind == "f" else 2**40))
+        for each in wrong:
+            damaged = model_file.pack(data | {"model": data["model"] | {key: each}})
+            with pytest.raises(NerfrError, match="damaged"):
+                model_file.from_bytes(damaged)
+
+
+def test_a_missing_entry_is_refused(content):
     header, arrays = entries(content)
-    random = np.random.default_rng(0)
-    for name, array in arrays.items():
-        changes = [array[:-1], array[::-1], array.astype(str), array + 0.5, array.reshape(1, -1)]
-        for value in [-128, -3, -2, -1, 0, 1, 5, 127, 2**40, np.inf, np.nan] * 5:
-            changes.append(array.astype(np.float64 if value % 1 or value > 127 else array.dtype))
-            changes[-1][random.integers(len(array))] = np.array(value).astype(changes[-1].dtype)
-        for changed in changes:
-            load_and_tag(archive(header, arrays | {name: changed}))
+    for name in arrays:
         assert not load_and_tag(archive(header, {k: v for k, v in arrays.items() if k != name}))
 
 

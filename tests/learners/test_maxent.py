@@ -8,9 +8,9 @@ from toy_learning import held_tests, noisy_set, training_set
 
 from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.errors import NerfrError, NerfrWarning
-from spacy_nerfr.learners.registered import crf, maxent
+from spacy_nerfr.learners.registered import maxent
 
-EXACT = {"min_count": 1, "tolerance": 1e-5, "epochs": 5000}
+EXACT = {"min_count": 1, "tolerance": 1e-5, "epochs": 5000, "rounding": 0}
 
 
 def probabilities(model, holds):
@@ -48,19 +48,21 @@ def test_one_tag_is_always_predicted():
 
 
 @pytest.mark.parametrize("l1", [0, 0.5])
-def test_it_says_when_it_did_not_converge_and_can_go_on(l1):
-    data = noisy_set(2, 200)
-    holds, best = held_tests(data, 1), maxent(l1, 5, **EXACT)(data)
+def test_it_says_when_it_did_not_converge(l1):
     with pytest.warns(NerfrWarning, match="did not converge in 1 epochs"):
-        cold, warm = (maxent(l1, 5, epochs=1)(replace(data, initial=m)) for m in (None, best))
-    cold_gap, warm_gap = (
-        np.abs(probabilities(model, holds) - probabilities(best, holds)).mean()
-        for model in (cold, warm)
-    )
-    assert warm_gap < cold_gap
+        maxent(l1, 5, epochs=1)(noisy_set(2, 200))
 
 
-def test_it_refuses_to_go_on_from_another_kind_of_model():
+def test_rounded_weights_are_saved_as_halves_and_small_ones_go():
     data = noisy_set(3)
-    with pytest.raises(NerfrError, match="only from a MaxEnt or boosted"):
-        maxent()(replace(data, initial=crf()(data)))
+    exact, rounded = (maxent(l2=10, rounding=step)(data) for step in (0, 0.5))
+    np.testing.assert_array_equal(rounded.weights, np.rint(exact.weights * 2) / 2)
+    assert (exact.to_data()["values"].dtype, rounded.to_data()["values"].dtype) == ("f4", "f2")
+    used = rounded.used_features(data.n_features)[1:]
+    assert used.tolist() == (rounded.weights[1:] != 0).any(axis=1).tolist() and not used.all()
+
+
+def test_it_cannot_go_on_from_a_model():
+    data = noisy_set(3)
+    with pytest.raises(NerfrError, match="cannot go on"):
+        maxent()(replace(data, initial=maxent()(data)))

@@ -3,7 +3,6 @@
 import pickle
 from functools import cache
 
-import numpy as np
 import pytest
 import spacy
 from samples import bare, entities, labelled, sample_docs
@@ -12,8 +11,9 @@ from spacy.training import Example
 from toy_learning import is_legal
 
 from spacy_nerfr.decoding import model_file
-from spacy_nerfr.errors import NerfrError
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.pipeline.evaluation import evaluate
+from spacy_nerfr.pipeline.fitting import compact, encode, encode_more, learn
 
 pytestmark = [
     pytest.mark.parametrize("learner", ["crf", "crfsuite", "maxent", "boost", "tree"]),
@@ -70,6 +70,27 @@ def test_entities_on_the_doc_are_kept(learner, scheme):
         assert {(1, 3, "ORG"), (3, 4, "NEW")} <= set(entities(ner(doc)))
 
 
+def test_the_pipeline_finds_what_the_learner_would_on_the_encoded_matrix(learner):
+    nlp, ner = untrained(learner)
+    recipe, test = ner.recipe.completed(), sample_docs(nlp, "test")
+    data = encode(recipe, sample_docs(nlp), test, nlp)
+    model, dev = learn(recipe, data), data.dev
+    ner.from_bytes(model_file.to_bytes(compact(data.encoder, model)))
+    expected = model.best(model.evidence(dev.features), dev.rules, dev.starts)
+    found = encode_more(data, list(nlp.pipe(map(bare, test))))
+    assert expected.any() and found.tags.tolist() == expected.tolist()
+    assert evaluate(nlp, test).total.fscore == pytest.approx(dev.f1(model))
+
+
+def test_the_learner_alone_chooses_its_tags_unless_the_config_does(learner):
+    def scheme(**config):
+        config["learner"] = {"@misc": f"nerfr.{learner}.v1"}
+        return spacy.blank("xx").add_pipe("nerfr_crf", config=config).recipe.completed().scheme
+
+    assert scheme() == ("BILUO" if learner == "crf" else "BIO")
+    assert scheme(scheme="BILUO") == "BILUO"
+
+
 def test_a_very_long_sentence_is_tagged(learner):
     nlp, ner = trained(learner)
     words = [token.text for doc in sample_docs(nlp) for token in doc if not token.is_punct]
@@ -121,18 +142,3 @@ def test_three_sentences_one_type_and_a_label_only_in_test(learner, scheme):
     doc.ents = [Span(doc, 0, 3, "PER")]  # tags that training never saw
     assert entities(ner(doc)) == [(0, 3, "PER")]
     assert doc.spans["s"].attrs["scores"] == pytest.approx([1])
-
-
-def test_damaged_model_data_is_refused(learner):
-    data = model_file.unpack(trained(learner)[1].to_bytes(), "")
-    for key, value in data["model"].items():
-        wrong = [None, "x", -1, 10**9]
-        if isinstance(value, np.ndarray):
-            wrong += [value[:0], value[None]]
-            if key != "present":
-                wrong.append(np.full(value.shape, np.nan if value.dtype.kind == "f" else 2**40))
-        for each in wrong:
-            with pytest.raises(NerfrError, match="damaged"):
-                model_file.from_bytes(
-                    model_file.pack(data | {"model": data["model"] | {key: each}})
-                )
