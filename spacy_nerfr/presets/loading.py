@@ -14,11 +14,16 @@ def preset_names() -> list[str]:
 
 
 def load_preset(name: str) -> dict[str, Any]:
-    """The preset's config, unresolved. Its groups and sections replace those that it `extends`."""
+    """The preset's config, unresolved. Its groups and sections replace those that it `extends`.
+
+    A group that it sets to null is left out.
+    """
     require_choice("preset", name, preset_names())
     config = dict(Config().from_str((files(__package__) / f"{name}.cfg").read_text("utf-8")))
     if "extends" not in config["preset"]:
         return config
     base = load_preset(config["preset"].pop("extends"))
     merged = ("preset", "features", "pos_features")
-    return base | config | {key: base.get(key, {}) | config.get(key, {}) for key in merged}
+    config = base | config | {key: base.get(key, {}) | config.get(key, {}) for key in merged}
+    config["features"] = {name: group for name, group in config["features"].items() if group}
+    return config

@@ -75,6 +75,7 @@ def test_other_variables_give_other_outputs(change):
     def outputs(**variables):
         overrides = {f"vars.{name}": value for name, value in variables.items()}
         steps = load_project_config(ROOT, overrides=overrides)["commands"]
+        steps = [step for step in steps if step["name"] != "tagger"]  # always trained on PUD
         return {path for step in steps for path in step.get("outputs", [])}
 
     assert outputs() & outputs(**change) == (set() if "corpus" in change else {"corpus/sample"})
