@@ -96,4 +96,6 @@ def _is_ours(nlp: Language, name: str) -> bool:
 def bare(doc: Doc) -> Doc:
     words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     starts: Any = doc.to_array("SENT_START")
-    return Doc(doc.vocab, words, spaces).from_array(["SENT_START"], starts)
+    copy = Doc(doc.vocab, words, spaces).from_array(["SENT_START"], starts)
+    copy.has_unknown_spaces = doc.has_unknown_spaces
+    return copy

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.errors import NerfrWarning
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.pipeline.evaluation import evaluate
 
 LINE = "कल वे पटना/B-LOC से घर गए"
 OURS = ["NN", "PRP", "NNP", "PSP", "NN", "VM"]
@@ -46,6 +47,14 @@ def test_nothing_is_said_of_a_corpus_own_tokens_or_of_rules_that_were_chosen(tra
     nlp = reloaded(trained, spacy.blank("hi"))
     assert not warnings_of(nlp, Doc(nlp.vocab, ["वह", "आया।", "हम"]))
     assert not warnings_of(reloaded(trained, blank_pipeline("hi", "stock")), KNOWN)
+
+
+def test_nothing_is_said_when_a_corpus_is_scored_on_its_own_tokens(trained):
+    nlp = reloaded(trained, spacy.blank("hi"))
+    gold = Doc(nlp.vocab, ["पटना", "आया।", "हम"], ents=["B-LOC", "O", "O"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", NerfrWarning)
+        assert evaluate(nlp, [gold]).by_type
 
 
 @pytest.fixture
