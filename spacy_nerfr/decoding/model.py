@@ -136,7 +136,9 @@ def add_weights(features: Ints, weights: Floats, scores: Floats) -> None:
     width = weights.shape[1]
     for position in range(n_positions):
         for slot in range(n_slots):
-            prefetch(weights, features[min(position + 4, n_positions - 1), slot] * width)
+            ahead = features[min(position + 6, n_positions - 1), slot] * width
+            prefetch(weights, ahead)
+            prefetch(weights, ahead + width - 1)
         for lane in range(0, width, LANES):
             total = load(scores, position * width + lane)
             for slot in range(n_slots):

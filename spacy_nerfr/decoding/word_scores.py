@@ -1,4 +1,4 @@
-"""Scores by word type: all features of one word, summed once into a row for each offset."""
+"""Scores by word type: the features of one word, found once, and summed if they are many."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from ..arrays import Floats, Ints
 from ..features.attributes import WordAttribute
 from ..features.encoder import Encoder
 from ..features.text import Text
+from ..features.word_table import with_room
 from ..kernels import kernel
 from ..simd import LANES, add, aligned_empty, load, prefetch, splat, store
 from .model import LinearModel, add_weights
@@ -13,6 +14,8 @@ from .model import LinearModel, add_weights
 # Past this size a cache starts afresh, so that a stream takes constant memory.
 MOST_WORDS = 1 << 16
 MOST_BYTES = 1 << 26
+# An offset with fewer slots gets no row of sums: fresh memory costs more than their adding.
+_SLOTS_FOR_A_ROW = 3
 
 
 class WordScores:
@@ -27,13 +30,16 @@ class WordScores:
                 for each in encoder.vocabularies
             ]
         )
-        self._word_sources, self._word_plan = _part_of_plan(encoder, of_one_word)
+        self._word_sources, plan = _part_of_plan(encoder, of_one_word)
         self._other_sources, self._other_plan = _part_of_plan(encoder, ~of_one_word)
-        self._offsets, self._word_plan[:, 1] = np.unique(self._word_plan[:, 1], return_inverse=True)
+        is_summed = (plan[:, 1] == plan[:, 1:2]).sum(axis=1) >= _SLOTS_FOR_A_ROW
+        self._summed_plan, self._listed_plan = plan[is_summed], plan[~is_summed]
+        self._offsets, self._summed_plan[:, 1] = np.unique(plan[is_summed, 1], return_inverse=True)
         self._row_shape = (len(self._offsets), model.tagset.width)
         row_bytes = 4 * max(len(self._offsets), 1) * model.tagset.width
         self._most_words = min(MOST_WORDS, MOST_BYTES // row_bytes)
         self._rows = aligned_empty(self._most_words, *self._row_shape)
+        self._listed = np.empty((self._most_words, len(self._listed_plan)), dtype=np.int32)
         self._start_afresh()
 
     def make_room(self) -> None:
@@ -47,6 +53,7 @@ class WordScores:
             self._fill()
         scores = np.empty((len(text), self.weights.shape[1]), dtype=np.float32)
         _sum_window(self._rows, self._offsets, text.words, text.padded, scores)
+        _add_listed(self._listed, self._listed_plan, text.words, text.padded, self.weights, scores)
         if len(self._other_plan):
             values = self.encoder.find_values(text, self._other_sources)
             add_weights(self.encoder.features(text, values, self._other_plan), self.weights, scores)
@@ -65,7 +72,10 @@ class WordScores:
         for row, source in enumerate(self._word_sources):
             vocabulary = self.encoder.vocabularies[source]
             values[row] = vocabulary.find([self.table.keys[vocabulary.parts[0][0]][new]])
-        _fold(values, self._word_plan, self.encoder.lookup, self.weights, self._rows[new])
+        _fold(values, self._summed_plan, self.encoder.lookup, self.weights, self._rows[new])
+        sources, _, places = self._listed_plan.T
+        self._listed = with_room(self._listed, new.stop)
+        self._listed[new] = self.encoder.lookup.take(values[sources].T + places)
         self._filled = new.stop
 
 
@@ -116,4 +126,26 @@ def _sum_window(rows: Floats, offsets: Ints, words: Ints, padded: Ints, scores: 
             for k in range(n_offsets):
                 word = words[np.uint64(padded[position] + offsets[k])]
                 total = add(total, load(rows, (word * n_offsets + k) * width + lane))
+            store(scores, position * width + lane, total)
+
+
+@kernel
+def _add_listed(
+    listed: Ints, plan: Ints, words: Ints, padded: Ints, weights: Floats, scores: Floats
+) -> None:
+    """listed: (words, len(plan)), each word's features. Adds their weights to scores."""
+    n_slots, width = len(plan), weights.shape[1]
+    sources = np.empty(n_slots, dtype=np.int64)
+    for position in range(len(padded)):
+        here = padded[position]
+        prefetch(listed, words[min(here + 20, len(words) - 1)] * n_slots)
+        ahead = np.uint32(words[min(here + 10, len(words) - 1)])
+        for slot in range(n_slots):
+            prefetch(weights, listed[ahead, slot] * width)
+            prefetch(weights, listed[ahead, slot] * width + width - 1)
+            sources[slot] = listed[np.uint32(words[np.uint64(here + plan[slot, 1])]), slot] * width
+        for lane in range(0, width, LANES):
+            total = load(scores, position * width + lane)
+            for slot in range(n_slots):
+                total = add(total, load(weights, sources[slot] + lane))
             store(scores, position * width + lane, total)

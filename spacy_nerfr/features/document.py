@@ -32,27 +32,36 @@ class Elsewhere(ContextAttribute):
 
     def keys(self, text: Text) -> Hashes:
         positions, words = self._neighbours(text)
-        keys = np.full(len(text.words), _EDGE_KEY)
-        keys[text.padded] = _NOTHING_KEY
+        keys = text.once(_no_values).copy()
         keys[text.padded[positions]] = text.table.keys["lower"][words]
         return keys
 
     def _neighbours(self, text: Text) -> tuple[Ints, Ints]:
         """The positions that have a value, and the word type that it is for each."""
-        cases = gather(text.keys("case"), text.padded)
-        positions = np.flatnonzero((cases != _LOWER_KEY) & (cases != _NOTHING_KEY))
-        groups, firsts = _same_word_and_doc(text, positions)
-        others = firsts[groups]
-        is_first = others == np.arange(len(positions))
-        seconds = np.full(len(firsts), len(positions))
-        np.minimum.at(seconds, groups[~is_first], np.flatnonzero(~is_first))
-        others[is_first] = seconds
-        repeated = others < len(positions)
-        there = positions[others[repeated]]
-        beside = (there + self.offset).clip(0, len(text) - 1)
-        sentence = text.starts.searchsorted
-        within = sentence(there, side="right") == sentence(there + self.offset, side="right")
-        return positions[repeated], np.where(within, text.words[text.padded[beside]], 0)
+        positions, there, first, end = text.once(_repeats)
+        beside = there + self.offset
+        words = text.words[text.padded.take(beside, mode="clip")]
+        return positions, np.where((first <= beside) & (beside < end), words, 0)
+
+
+def _no_values(text: Text) -> Hashes:
+    return np.where(text.words, _NOTHING_KEY, _EDGE_KEY)
+
+
+def _repeats(text: Text) -> tuple[Ints, Ints, Ints, Ints]:
+    """Repeated words with capitals, the first other occurrence of each, and its sentence's ends."""
+    cases = gather(text.keys("case"), text.padded)
+    positions = np.flatnonzero((cases != _LOWER_KEY) & (cases != _NOTHING_KEY))
+    groups, firsts = _same_word_and_doc(text, positions)
+    others = firsts[groups]
+    is_first = others == np.arange(len(positions))
+    seconds = np.full(len(firsts), len(positions))
+    np.minimum.at(seconds, groups[~is_first], np.flatnonzero(~is_first))
+    others[is_first] = seconds
+    repeated = others < len(positions)
+    there = positions[others[repeated]]
+    following = text.starts.searchsorted(there, side="right")
+    return positions[repeated], there, text.starts[following - 1], text.starts[following]
 
 
 class DocumentCase(ContextAttribute):

@@ -7,7 +7,7 @@ from ..kernels import kernel
 from ..simd import prefetch
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
-_LOOKAHEAD = 12
+_LOOKAHEAD = 32
 
 
 class KeyIndex:

@@ -5,11 +5,12 @@ own. *Padded* positions have sentence edges between the sentences as well, so th
 attribute at an offset is only a shift.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDS
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDS, ORTH, SENT_START
 from spacy.tokens import Doc
 
 from ..arrays import Bools, Hashes, Ints
@@ -24,7 +25,8 @@ from .words import MOST_MARKS
 # spaCy's values of ENT_IOB.
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
 
-_COLUMNS = [*sentences.COLUMNS, ENT_IOB, ENT_TYPE]
+_Result = TypeVar("_Result")
+_COLUMNS = [ORTH, SENT_START, ENT_IOB]
 _EDGE = Strings.of([EDGE])
 
 
@@ -53,23 +55,44 @@ class Text:
         columns = np.concatenate(arrays)
         self.doc_starts = np.zeros(len(docs) + 1, dtype=np.int64)
         np.cumsum(list(map(len, arrays)), out=self.doc_starts[1:])
-        self.iob, self.types, *others = columns.T[len(sentences.COLUMNS) :].copy()
+        self.orths, self.sentence_marks, self.iob, *others = columns.T.copy()
         self.annotation = dict(zip(table.needs, others, strict=True))
+        self._results: dict[Callable[..., Any], Any] = {}
 
         strings = docs[0].vocab.strings
-        is_start = sentences.find_starts(columns, self.doc_starts, strings)
+        types = table.number(self.orths, strings)
+        blank = gather(table.blank, types)
+        is_start = sentences.find_starts(
+            self.orths, self.sentence_marks, blank, self.doc_starts, strings
+        )
         if keep_entities:
             # A sentence cannot end inside an entity that must come out whole.
             is_start &= self.iob != INSIDE
             is_start[self.doc_starts[self.doc_starts < len(is_start)]] = True
-        self.orths, self.sentence_marks, self.is_start = columns[:, 0], columns[:, 1], is_start
-        types = table.number(columns[:, 0], strings)
+        self.is_start = is_start
         self.starts, self.tokens, self.peeled, self.padded, self.words = _lay_out(
             types, is_start, table.blank, table.marks, reach
         )
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    @cached_property
+    def types(self) -> Hashes:
+        """Read apart from the rest, since most text to be tagged has no entities yet."""
+        types = np.zeros(len(self.iob), dtype=np.uint64)
+        bounds = self.doc_starts.tolist()
+        taken = np.flatnonzero((self.iob == BEGIN) | (self.iob == INSIDE))
+        for number in np.unique(self.doc_of(taken)).tolist():
+            types[bounds[number] : bounds[number + 1]] = self.docs[number].to_array([ENT_TYPE])
+        return types
+
+    def once(self, work: Callable[["Text"], _Result]) -> _Result:
+        """`work(self)`, kept for the other attributes that need it."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        result: _Result = self._results[work]
+        return result
 
     def keys(self, attribute: str) -> Hashes:
         """(padded,): the key of a word attribute's value."""

@@ -67,6 +67,6 @@ def with_room(array: np.ndarray, rows: int) -> np.ndarray:
     """The array itself if it has that many rows, or else a longer copy."""
     if rows <= len(array):
         return array
-    longer = np.empty((max(2 * rows, 1 << 15), *array.shape[1:]), dtype=array.dtype)
+    longer = np.empty((max(2 * rows, 1 << 16), *array.shape[1:]), dtype=array.dtype)
     longer[: len(array)] = array
     return longer

@@ -4,7 +4,6 @@ import re
 from functools import cache
 
 import numpy as np
-from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.strings import StringStore, get_string_id
 
 from ..arrays import Bools, Hashes, Ints
@@ -17,26 +16,25 @@ CLOSERS = frozenset([")", "]", "}", "”", "’", "»", "''"])
 QUOTES = frozenset(['"', "'"])
 CONTINUERS = frozenset([",", ";", ":", "."])
 
-# The token attributes that `find_starts` reads, in order.
-COLUMNS = [ORTH, SENT_START, IS_SPACE]
-
 _LONGEST_ACRONYM = 32
 _STOP_KEYS = np.sort(np.array([get_string_id(stop) for stop in STOPS], dtype=np.uint64))
 
 
-def find_starts(tokens: Hashes, doc_starts: Ints, strings: StringStore) -> Bools:
+def find_starts(
+    words: Hashes, given: Hashes, blank: Bools, doc_starts: Ints, strings: StringStore
+) -> Bools:
     """Mark the first token of each sentence. A boundary already set or ruled out stays so.
 
-    tokens: (tokens, COLUMNS and any more), for Docs end to end. doc_starts: (docs + 1,).
+    words, given, blank: (tokens,), the ORTH, SENT_START and IS_SPACE of Docs laid end to end.
+    doc_starts: (docs + 1,).
     """
-    words, given = tokens[:, 0], tokens[:, 1]
     starts = np.append(given == 1, True)
     starts[doc_starts] = True
     # Only a stop or a line break with undecided text after it needs a closer look.
     candidates = np.flatnonzero((given[1:] == 0) & ~starts[1:-1])
     keys = words[candidates]
     is_stop = _STOP_KEYS.take(_STOP_KEYS.searchsorted(keys), mode="clip") == keys
-    candidates = candidates[is_stop | (tokens[candidates, 2] == 1)]
+    candidates = candidates[is_stop | blank[candidates]]
     doc_ends = doc_starts[doc_starts.searchsorted(candidates, side="right")]
     passed = 0
     for at, end in zip(candidates.tolist(), doc_ends.tolist(), strict=True):
@@ -57,7 +55,7 @@ def _next_sentence(
 ) -> tuple[int, bool]:
     """The first token after the closing marks at `at`, and whether it starts a sentence."""
     mark = strings[words.item(at)]
-    if mark.isspace() and mark.count("\n") < 2:
+    if mark not in STOPS and not (mark.isspace() and mark.count("\n") > 1):
         return at + 1, False
     paragraph, quoted = False, False
     for after in range(at, end):

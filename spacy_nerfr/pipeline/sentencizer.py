@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from spacy.attrs import SENT_START
+from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.tokens import Doc
 
-from ..language.sentences import COLUMNS, as_marks, find_starts
+from ..language.sentences import as_marks, find_starts
 from .batched import BatchedPipe
 
 
@@ -19,9 +19,10 @@ class Sentencizer(BatchedPipe):
         docs = [doc for doc in docs if not doc.has_annotation(SENT_START, require_complete=True)]
         if not docs:
             return
-        arrays = [doc.to_array(COLUMNS) for doc in docs]
+        arrays = [doc.to_array([ORTH, SENT_START, IS_SPACE]) for doc in docs]
         bounds = np.cumsum([0, *map(len, arrays)])
-        starts = find_starts(np.concatenate(arrays), bounds, docs[0].vocab.strings)
+        words, given, blank = np.concatenate(arrays).T
+        starts = find_starts(words, given, blank == 1, bounds, docs[0].vocab.strings)
         column: Any = as_marks(starts)[:, None]
         for doc, first, end in zip(docs, bounds.tolist(), bounds[1:].tolist(), strict=False):
             doc.from_array([SENT_START], column[first:end])
