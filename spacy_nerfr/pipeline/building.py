@@ -16,16 +16,10 @@ from ..errors import NerfrError, NerfrWarning
 from ..language.blank import blank_pipeline
 from ..presets.loading import load_preset
 from ..settings import require_choice
+from .factories import FACTORY_OF
 from .loading import spacy_complaint
 from .recognizer import Recognizer
 
-_FACTORIES = {
-    "crf": "nerfr_crf",
-    "crfsuite": "nerfr_crf",
-    "maxent": "nerfr_maxent",
-    "boost": "nerfr_boost",
-    "tree": "nerfr_tree",
-}
 _OUR_COMPONENT = {"factory": "nerfr_crf", "set_sentences": True}
 
 
@@ -123,7 +117,7 @@ def _lay_out_components(config: Config) -> str:
                 f"The config has [components.{name}], which the pipeline does not use. "
                 f"List it under [nlp], where now pipeline = {pipeline}."
             )
-    names = [n for n in pipeline if components.get(n, {}).get("factory") in _FACTORIES.values()]
+    names = [n for n in pipeline if components.get(n, {}).get("factory") in FACTORY_OF.values()]
     if len(names) != 1:
         raise NerfrError(
             f"The config's pipeline must have one recogniser to train, and has {len(names)}. "
@@ -140,8 +134,8 @@ def _choose_settings(component: dict[str, Any], choices: Choices) -> None:
     if choices.pos:
         component["pos"] = True
     if choices.learner:
-        require_choice("learner", choices.learner, _FACTORIES)
-        component["factory"] = _FACTORIES[choices.learner]
+        require_choice("learner", choices.learner, FACTORY_OF)
+        component["factory"] = FACTORY_OF[choices.learner]
         function = f"nerfr.{choices.learner}.v1"
         # The config's settings for this learner stay; those for another make no sense.
         if (component.get("learner") or {}).get("@misc") != function:

@@ -12,6 +12,14 @@ from ..learners import registered as _learners  # noqa: F401
 from ..learners import selections as _selections  # noqa: F401
 from ..reduction import registered as _reductions  # noqa: F401
 
+# By the name that `--learner` and a grid give a learner.
+FACTORY_OF = {
+    "crf": "nerfr_crf",
+    "crfsuite": "nerfr_crf",
+    "maxent": "nerfr_maxent",
+    "boost": "nerfr_boost",
+    "tree": "nerfr_tree",
+}
 _DEFAULTS: dict[str, Any] = {
     "preset": "efficiency",
     "features": {},

@@ -80,7 +80,7 @@ class Recipe:
             self.pos,
             self.scheme or getattr(learner, "scheme", preset["preset"]["scheme"]),
             learner,
-            self.selection or _selection_for(learner, preset),
+            self.selection or preset_selection(learner, preset),
             self.lexicon,
             preset["preset"].get("threshold", self.threshold),
         )
@@ -90,7 +90,7 @@ class Recipe:
         return [template for group in self.features.values() for template in group or ()]
 
 
-def _selection_for(learner: "Learner", preset: dict[str, Any]) -> "Selection | None":
+def preset_selection(learner: "Learner", preset: dict[str, Any]) -> "Selection | None":
     """A preset's selection prunes weights. A tree has none, and prunes itself."""
     if not preset.get("selection"):
         return None
