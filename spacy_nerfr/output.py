@@ -4,6 +4,7 @@ Everything is written beside its target under a hidden name, and renamed when it
 """
 
 import ctypes
+import json
 import os
 import secrets
 import shutil
@@ -15,8 +16,12 @@ from typing import IO, Any
 
 from spacy_nerfr.errors import NerfrError
 
-_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
+STANDARD_OUTPUT = Path("-")
+
+_STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants
+_PIPELINE_PARTS = ("config.cfg", "meta.json", "tokenizer", "vocab", "nerfr")
+_LITTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini", "__pycache__")  # starts of names
 
 
 def text_file(path: str | Path) -> AbstractContextManager[IO[str]]:
@@ -67,21 +72,38 @@ def refuse_to_replace(output: Path | None, inputs: Iterable[Path]) -> None:
 
 def check_model_folder(path: str | Path) -> None:
     """Refuse, before long work, a place that `model_folder` cannot write or must not wipe."""
+    if Path(path) == STANDARD_OUTPUT:
+        raise NerfrError("A model cannot go to standard output. Give a folder for it.")
     target = _real(Path(path))
     if target.exists():
         if not target.is_dir():
             raise NerfrError(f"{path} is a file. Give a folder for the model.")
         is_pipeline = (target / "config.cfg").is_file() and (target / "meta.json").is_file()
-        if any(target.iterdir()) and not (is_pipeline and (target / "vocab").is_dir()):
+        names = {entry.name for entry in target.iterdir() if not entry.name.startswith(_LITTER)}
+        if names and not (is_pipeline and (target / "vocab").is_dir()):
             raise NerfrError(
                 f"{path} holds files and is not a spaCy pipeline, so it will not be replaced. "
                 "Give a new or empty folder."
+            )
+        if others := sorted(names - _pipeline_parts(target)):
+            listed = ", ".join(others[:10]) + (" and more" if others[10:] else "")
+            raise NerfrError(
+                f"{path} holds more than a pipeline, and replacing it would delete {listed}. "
+                "Move that out, or give another folder."
             )
         if Path.cwd().is_relative_to(target):
             raise NerfrError(f"{path} holds the working directory. Give another folder.")
     parent = next(folder for folder in target.parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
         raise NerfrError(f"Cannot write {path}: {parent} is not a folder that you may write in.")
+
+
+def _pipeline_parts(folder: Path) -> set[str]:
+    """The names that spaCy saves under. A damaged pipeline has at least the usual ones."""
+    try:
+        return {*_PIPELINE_PARTS, *json.loads((folder / "meta.json").read_bytes())["components"]}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {*_PIPELINE_PARTS}
 
 
 @contextmanager

@@ -35,9 +35,10 @@ def test_a_link_and_the_files_permissions_stay(tmp_path):
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
 
 
-def test_standard_output_is_added_to(capfd):
+@pytest.mark.parametrize("name", ["/dev/stdout", "-"])
+def test_standard_output_is_added_to(capfd, name):
     os.write(1, b"old ")
-    with text_file("/dev/stdout") as stream:
+    with text_file(name) as stream:
         stream.write("new")
     assert capfd.readouterr().out == "old new"
 
@@ -67,13 +68,13 @@ def test_a_kill_leaves_the_earlier_file_and_model(tmp_path):
 
 def test_a_model_is_replaced_only_by_a_whole_one(tmp_path):
     save_model(path := tmp_path / "model", "old")
-    (path / "stale").touch()
+    (path / "vocab/stale").touch()
     with pytest.raises(KeyboardInterrupt), model_folder(path):
         raise KeyboardInterrupt
     assert (path / "meta.json").read_text() == "old"
     save_model(path, "new")
     assert (path / "meta.json").read_text() == "new"
-    assert not (path / "stale").exists()
+    assert not (path / "vocab/stale").exists()
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -85,6 +86,24 @@ def test_what_is_not_a_model_is_never_wiped(tmp_path, target):
     with pytest.raises(NerfrError):
         save_model(tmp_path / target, "new")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_users_files_beside_a_model_are_never_wiped(tmp_path):
+    save_model(path := tmp_path / "model", '{"components": ["names"]}')
+    for name in ("names", "__pycache__", ".git"):
+        (path / name).mkdir()
+    for name in (".DS_Store", "README.md"):
+        (path / name).touch()
+    with pytest.raises(NerfrError, match=r"would delete \.git, README\.md\. Move"):
+        check_model_folder(path)
+    (path / ".git").rmdir()
+    (path / "README.md").unlink()
+    save_model(path, "new")
+
+
+def test_a_model_cannot_go_to_standard_output():
+    with pytest.raises(NerfrError, match="standard output"):
+        check_model_folder("-")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can exchange two folders")

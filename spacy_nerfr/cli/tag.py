@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spacy_nerfr.cli import options
-from spacy_nerfr.output import refuse_to_replace
+from spacy_nerfr.output import STANDARD_OUTPUT, refuse_to_replace
 
 
 def tag(
@@ -16,7 +16,12 @@ def tag(
         typer.Argument(metavar="[FILE]...", help="A document a line. By default, standard input."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="File to write, once all is tagged.")
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="File to write, once all is tagged. By default, or as -, standard output.",
+        ),
     ] = None,
     to: Annotated[
         str | None,
@@ -45,6 +50,7 @@ def tag(
     from spacy_nerfr.bulk.reading import STANDARD_INPUT, read_batches
     from spacy_nerfr.bulk.tagging import tag_batches
 
+    output = None if output == STANDARD_OUTPUT else output
     refuse_to_replace(output, files or [])
     batches = read_batches(files or [STANDARD_INPUT], format, encoding)
     settings = Settings(output_format(to, output), threshold, uncertain)

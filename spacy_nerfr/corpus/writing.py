@@ -10,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 from spacy_nerfr.corpus.passage import UNKNOWN, entities_of, sentences_of
 from spacy_nerfr.corpus.tags import UNKNOWN_TAG
 from spacy_nerfr.errors import NerfrError
-from spacy_nerfr.output import binary_file, text_file
+from spacy_nerfr.output import STANDARD_OUTPUT, binary_file, text_file
 
 
 def write_conll(docs: Iterable[Doc], stream: IO[str]) -> None:
@@ -62,8 +62,10 @@ def writer_for(path: Path) -> Callable[[Iterable[Doc]], None]:
     """A function that replaces `path` with Docs, in the format that its suffix names."""
     text_writers = {".conll": write_conll, ".tsv": write_conll, ".jsonl": write_jsonl}
     suffix = path.suffix.lower()
-    if suffix not in ("", ".spacy", *text_writers):
-        raise NerfrError(f"Cannot write {path}. End its name in .spacy, .conll, .tsv or .jsonl.")
+    if path == STANDARD_OUTPUT or suffix not in ("", ".spacy", *text_writers):
+        raise NerfrError(
+            f"Cannot write {path}. Name a file that ends in .spacy, .conll, .tsv or .jsonl."
+        )
 
     def write(docs: Iterable[Doc]) -> None:
         if suffix in text_writers:

@@ -47,7 +47,7 @@ def test_skipped_lines_are_counted_in_a_plain_warning(nerfr):
         ("convert bad.tsv out.spacy --lang hi", "bad.tsv:2: found a token but no tag"),
         ("convert none.tsv out.spacy --lang hi", "none.tsv: cannot read"),
         ("convert good.tsv good.tsv --lang hi", "is the file to be read"),
-        ("convert good.tsv out.xlsx --lang hi", "End its name in"),
+        ("convert good.tsv out.xlsx --lang hi", "ends in .spacy"),
         ("convert good.tsv good.tsv/out.spacy --lang hi", "good.tsv"),
         ("convert good.tsv out.spacy --lang hi --labels A=", "--labels"),
         ("fetch hi --output corpora --mirror .", "validation.conll is missing"),
@@ -98,3 +98,13 @@ def test_a_closed_pipe_ends_quietly():
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert result.stderr == b""
+
+
+def test_a_hyphen_is_never_the_name_of_an_output_file(nerfr, model):
+    Path("raw.txt").write_text("Asha\n")
+    code, out, _ = nerfr(f"tag {model} raw.txt --output -")
+    assert (code, json.loads(out)["text"]) == (0, "Asha")
+    code, _, err = nerfr("convert good.tsv - --lang hi")
+    assert code == 1
+    assert "Name a file" in err
+    assert not Path("-").exists()
