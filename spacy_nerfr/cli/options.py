@@ -28,7 +28,10 @@ Format = Annotated[
     ),
 ]
 Encoding = Annotated[
-    str, typer.Option("--encoding", help="Encoding of text files.", rich_help_panel=_READING)
+    str,
+    typer.Option(
+        "--encoding", help="Encoding of all the labelled files.", rich_help_panel=_READING
+    ),
 ]
 Labels = Annotated[
     str | None,

@@ -28,9 +28,14 @@ _FLAWS = {
     Flaw.UNLABELLED_RECORD: (PROBLEM, "Records with no entity annotation"),
     Flaw.TAG_ORDER: (NOTE, "Tags in an illegal order, read as conlleval reads them"),
     Flaw.UNACCEPTED_RECORD: (NOTE, "Records that the annotator did not accept"),
+    Flaw.UNACCEPTED_SPAN: (NOTE, "Spans that the annotator did not accept"),
     Flaw.SEVERAL_TAG_COLUMNS: (NOTE, "Columns of tags that are not read"),
 }
 _MAX_NAME_TOKENS = 8
+# Sound corpora have the odd list or table this long, but few of their tokens stand in one.
+_MAX_SENTENCE_TOKENS = 500
+_MAX_OVERLONG_SHARE = 0.1
+_MIN_LONE_TOKENS = 10
 # Datelines, headings and lone marks recur in any corpus; longer sentences only when copied.
 _MIN_COPIED_WORDS = 6
 _MAX_COPIED_SHARE = 0.01
@@ -96,6 +101,8 @@ def check_files(
         findings += [
             _mistyped(name, sentences, typos),
             _untrained(name, sentences, {*counts[train].types, *typos}, train),
+            _overlong(name, sentences),
+            _lone_tokens(name, sentences),
             _unlabelled(name, sentences),
             _inconsistent(name, sentences),
             *(_shared(name, sentences, other, files[other]) for other in list(files)[:position]),
@@ -160,6 +167,28 @@ def _untrained(name: str, sentences: list[_Sentence], known: set[str], train: st
         if label not in known
     ]
     return Finding("untrained_label", PROBLEM, name, f"Labels that {train} never uses", found)
+
+
+def _overlong(name: str, sentences: list[_Sentence]) -> Finding:
+    long = [each for each in sentences if len(each.words) > _MAX_SENTENCE_TOKENS]
+    affected, total = (sum(len(each.words) for each in part) for part in (long, sentences))
+    severity = PROBLEM if affected > _MAX_OVERLONG_SHARE * total else NOTE
+    found = [
+        Occurrence(each.lines[0], f"{len(each.words):,} tokens, from {_text(each.words)}")
+        for each in long
+    ]
+    message = "Very long sentences; end each real one with an empty line, or give it a record"
+    return Finding("long_sentence", severity, name, message, found)
+
+
+def _lone_tokens(name: str, sentences: list[_Sentence]) -> Finding:
+    lone = [each for each in sentences if len(each.words) == 1]
+    found = []
+    if len(lone) >= max(_MIN_LONE_TOKENS, len(sentences) / 2):
+        detail = f"{len(lone):,} of {len(sentences):,} sentences have one token"
+        found.append(Occurrence(lone[0].lines[0], detail))
+    message = "Sentences of one token; an empty line belongs after a sentence, not after each token"
+    return Finding("one_token_sentences", PROBLEM, name, message, found)
 
 
 def _unlabelled(name: str, sentences: list[_Sentence]) -> Finding:

@@ -1,12 +1,13 @@
 """Tables with a token on each line: CoNLL columns, TSV and CSV."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from spacy_nerfr.corpus.cells import choose_splitter, split_spaces
-from spacy_nerfr.corpus.layout import Layout, guessed_layout, named_layout
+from spacy_nerfr.corpus.layout import Layout, guessed_layout, last_number, named_layout
 from spacy_nerfr.corpus.log import Flaw, Log, quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import Labeller, is_clear_tag
@@ -14,6 +15,8 @@ from spacy_nerfr.corpus.tags import Labeller, is_clear_tag
 _DOCUMENT_MARKERS = ("-DOCSTART-", "###MEDLINE:", "# newdoc")
 _SAMPLE_LINES = 5000
 _MAX_TITLE_LINES = 10
+# No name of a column: a zero for O, or a prefix that is missing or wrongly joined.
+_MISTYPED_TAG = re.compile(r"0$|[BIOMLEUS]?[\W_]", re.IGNORECASE)
 
 Row = list[str]
 
@@ -88,10 +91,16 @@ class _Table:
                 "found no column of tags such as B-PER and O. Give a token and its tag on each "
                 "line, name the columns 'token' and 'tag' in a header, or check --format.",
             )
+        if layout.word_may_be_id:
+            raise self._log.error(
+                first,
+                f"cannot tell whether column {layout.word + 1} holds tokens or IDs. Add a header "
+                "line that names each column, such as 'id', 'token' and 'tag'.",
+            )
         for index in layout.ignored_tags:
             detail = f"read column {layout.tag + 1} and not column {index + 1}"
             self._log.note(Flaw.SEVERAL_TAG_COLUMNS, first, detail)
-        if first in tags and not is_clear_tag(tags.pop(first)):
+        if first in tags and not (is_clear_tag(top := tags.pop(first)) or _MISTYPED_TAG.match(top)):
             others = set(tags.values())
             if any("-" in tag for tag in others) and all(map(is_clear_tag, others)):
                 self._header_line = first
@@ -190,6 +199,7 @@ class _Numbering:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._last: dict[int, str] = {}
+        self._position: int | None = None
 
     @property
     def names_sentences(self) -> bool:
@@ -202,9 +212,8 @@ class _Numbering:
         document = self._changed(row, layout.document)
         sentence = self._changed(row, layout.sentence)
         if layout.position is not None and layout.position < len(row):
-            last, now = self._last.get(layout.position), row[layout.position]
-            self._last[layout.position] = now
-            sentence = sentence or now == "0" or (now == "1" and last != "0")
+            last, self._position = self._position, last_number(row[layout.position])
+            sentence = sentence or self._position == 0 or (self._position == 1 and last != 0)
         return sentence or document, document
 
     def _changed(self, row: Row, column: int | None) -> bool:

@@ -16,6 +16,7 @@ from spacy_nerfr.corpus.tags import UNKNOWN_TAG, Labeller
 _TOKEN_KEYS = ("tokens", "words")
 _TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
 _SPAN_KEYS = ("spans", "ents", "entities", "label", "labels")
+_UNACCEPTED = ("reject", "ignore")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0)?")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
@@ -31,7 +32,7 @@ def read_jsonl(lines: list[str], labeller: Labeller, log: Log, nlp: Language) ->
     for number, value in _values(lines, log):
         try:
             record = _record(value)
-            if record.get("answer") in ("reject", "ignore"):
+            if record.get("answer") in _UNACCEPTED:
                 log.note(Flaw.UNACCEPTED_RECORD, number, f"the answer is {record['answer']!r}")
                 continue
             tags = _first(record, _TAG_KEYS)
@@ -167,7 +168,12 @@ def _from_spans(
     listed = _first(record, _SPAN_KEYS)
     if not isinstance(listed, list | None):
         raise _BadRecord(f"expected a list of spans, but found {quoted(listed)}")
-    spans = [_span(span, text) for span in listed or ()]
+    spans = []
+    for span in listed or ():
+        if isinstance(span, dict) and span.get("answer") in _UNACCEPTED:
+            log.note(Flaw.UNACCEPTED_SPAN, number, f"the answer is {span['answer']!r}")
+        else:
+            spans.append(_span(span, text))
     if _first(record, _TOKEN_KEYS):
         if not (aligned := align_words(_words(record), text)):
             raise _BadRecord("the tokens do not spell the text")

@@ -25,6 +25,8 @@ _NAMES = {
 }
 _PHRASE_TYPES = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "NC", "VC", "PC", "VGF", "CCP"}
 _COUNTER = re.compile(r"(?:s(?:ent(?:ence)?)?[\W_]{0,3})?\d+(?:\.0)?|", re.IGNORECASE)
+_ID = re.compile(r".*\d.*|")
+_LAST_NUMBER = re.compile(r"(?<!\d)\d{1,9}$")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Layout:
     position: int | None = None
     ignored_tags: tuple[int, ...] = ()
     sentence_is_named: bool = False
+    word_may_be_id: bool = False
 
 
 def named_layout(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> Layout | None:
@@ -60,7 +63,14 @@ def named_layout(header: Sequence[str], rows: Sequence[Sequence[str]] = ()) -> L
         sentence, position = _counters({i: c for i, c in columns.items() if _is_counter(c)})
         if sentence is not None:
             found["sentence"] = sentence
-    return Layout(len(header), position=position, ignored_tags=(), sentence_is_named=named, **found)
+    return Layout(
+        len(header),
+        position=position,
+        ignored_tags=(),
+        sentence_is_named=named,
+        word_may_be_id=False,
+        **found,
+    )
 
 
 def guessed_layout(rows: Sequence[Sequence[str]]) -> Layout:
@@ -89,7 +99,17 @@ def guessed_layout(rows: Sequence[Sequence[str]]) -> Layout:
     lemmas = [i for i in between if _holds_lemmas(columns[i], columns[word])]
     pos = next((i for i in between if i not in lemmas), None)
     lemma = lemmas[0] if lemmas else None
-    return Layout(width, word, tag, pos, lemma, sentence, None, position, tuple(with_entities[1:]))
+    ignored = tuple(with_entities[1:])
+    doubtful = _may_be_id(columns[word], [columns[i] for i in between])
+    return Layout(
+        width, word, tag, pos, lemma, sentence, None, position, ignored, word_may_be_id=doubtful
+    )
+
+
+def last_number(cell: str) -> int | None:
+    """The number that ends an ID, as 7 ends `7`, `2-7` and `s2.w7`."""
+    match = _LAST_NUMBER.search(cell)
+    return int(match[0]) if match else None
 
 
 def _share(column: Sequence[str], test: Callable[[str], object]) -> float:
@@ -97,20 +117,32 @@ def _share(column: Sequence[str], test: Callable[[str], object]) -> float:
 
 
 def _is_counter(column: Sequence[str]) -> bool:
-    # A few numbers that do not count from the start are more likely tokens.
-    if len(column) < 5 and set(column[:1]) - {"", "0", "1"}:
+    """Whether these are numbers, or IDs with a number in them."""
+    if len(column) >= 5:
+        return _share(column, _ID.fullmatch) > 0.9
+    # A few numbers that do not count from the start may be tokens.
+    return set(column[:1]) <= {"", "0", "1"} and _share(column, _COUNTER.fullmatch) > 0.9
+
+
+def _may_be_id(column: Sequence[str], rivals: Sequence[Sequence[str]]) -> bool:
+    """Whether the tokens could as well be in one of `rivals`, with `column` naming them."""
+    if not rivals or len(column) < 2:
         return False
-    return _share(column, _COUNTER.fullmatch) > 0.9
+    is_duller = any(len(set(column)) < len(set(rival)) for rival in rivals)
+    return all(map(_ID.fullmatch, column)) or (is_duller and _repeats(column))
+
+
+def _repeats(column: Sequence[str]) -> bool:
+    return 2 * sum(b in (a, "") for a, b in pairwise(column)) >= len(column) - 1
 
 
 def _counters(columns: dict[int, Sequence[str]]) -> tuple[int | None, int | None]:
     """Of columns of numbers, the one that numbers sentences and the one that numbers tokens."""
     sentence = position = None
     for i, column in columns.items():
-        repeats = sum(b in (a, "") for a, b in pairwise(column))
-        numbers = [int(cell) for cell in column if cell.isdecimal() and len(cell) < 10]
+        numbers = [number for number in map(last_number, column) if number is not None]
         steps = sum(b == a + 1 for a, b in pairwise(numbers))
-        if 2 * repeats >= len(column) - 1:
+        if _repeats(column):
             sentence = i
         elif 3 * steps > 2 * len(column):
             position = i

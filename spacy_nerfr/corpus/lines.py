@@ -1,12 +1,19 @@
 """Bytes to lines of text."""
 
+import re
+
 from spacy_nerfr.corpus.log import Log
 from spacy_nerfr.errors import NerfrError
 
 COLUMN_SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".ssf", ".csv", ".tsv")
 MAX_LINE_LENGTH = 10_000_000
 
-ENCODING_REMEDY = "Name the file's encoding with --encoding (such as utf-16 or latin-1)."
+ENCODING_REMEDY = (
+    "Name the file's encoding with --encoding (such as utf-16 or latin-1). "
+    "That applies to all the command's data files; if theirs differ, save them all as UTF-8."
+)
+# Each needless conversion to Windows line ends adds a carriage return.
+_WINDOWS_LINE_END = re.compile(r"\r(?<!\r\r)\r*\n")
 
 
 def decode_lines(data: bytes, encoding: str, log: Log) -> list[str]:
@@ -22,7 +29,7 @@ def decode_lines(data: bytes, encoding: str, log: Log) -> list[str]:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise log.error(line, f"this is not {encoding} text. {ENCODING_REMEDY}") from None
     # Not splitlines(): it also breaks at characters that JSON strings and tokens may hold.
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _WINDOWS_LINE_END.sub("\n", text).replace("\r", "\n")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise log.error(

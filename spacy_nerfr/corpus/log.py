@@ -18,6 +18,7 @@ class Flaw(Enum):
     MISALIGNED_SPAN = "widened {} span{} to token edges"
     OVERLAPPING_SPAN = "dropped {} span{} overlapping a longer one"
     UNACCEPTED_RECORD = "left out {} record{} that the annotator did not accept"
+    UNACCEPTED_SPAN = "left out {} span{} that the annotator did not accept"
     UNLABELLED_RECORD = "found no entity annotation in {} record{}"
     SEVERAL_TAG_COLUMNS = "ignored {} further column{} of entity tags"
 

@@ -16,6 +16,7 @@ _ROLES = {"B": "B", "I": "I", "M": "I", "L": "L", "E": "L", "U": "U", "S": "U"}
 _PREFIXED = re.compile(r"(?:[BIMLEUSbimleus]-|[BIbi]_)(?P<type>\w[^\x00-\x1f]*)")
 _SUFFIXED = re.compile(r"(?P<type>[^\W\d]\S*)[-_](?P<role>[BI])")
 _BARE = re.compile(r"(?![BIOMLEUS][-_]|[BI][^\w\s])[^\W\d_]\S*", re.IGNORECASE)
+_DASH = re.compile("[\u2010-\u2015\u2212]")
 
 
 class Tag(NamedTuple):
@@ -54,6 +55,7 @@ class Labeller:
         self._numbered = {old: new for old, new in (labels or {}).items() if old.isdecimal()}
         self._renamed = {old: new for old, new in (labels or {}).items() if not old.isdecimal()}
         self._parsed: dict[str, Tag | None] = {}
+        self._has_names = False
         # What is illegal depends on the scheme, which is known only at the end of the file.
         self._roles: Counter[str] = Counter()
         self._stray: list[tuple[int, str]] = []
@@ -78,6 +80,7 @@ class Labeller:
         unknown: list[int] = []
         unclosed: list[Entity] = []
         is_open = False
+        self._has_names = self._has_names or any(text[:1].isalpha() for text in tags)
         for i, text in enumerate(tags):
             if text == "O":
                 continue
@@ -126,9 +129,15 @@ class Labeller:
             self._parsed[text] = parse_tag(self._numbered.get(text, text))
         if (tag := self._parsed[text]) is not None:
             return tag
-        if text.isdecimal():
+        if text.isdecimal() and self._has_names:
+            cause = f"{quoted(text)} is a number, where other tags are names"
+            remedy = "Fix the line (the tag for no entity is the letter O)"
+        elif text.isdecimal():
             cause = f"the tags are numbers, such as {quoted(text)}, and not names"
             remedy = "Name each number, as in --labels 0=O,1=B-PER,2=I-PER"
+        elif _DASH.search(text):
+            cause = f"{quoted(text)} is not a tag, since it has a dash"
+            remedy = "Type a plain hyphen, as in B-PER"
         else:
             cause = f"{quoted(text)} is not a tag"
             remedy = f"Write one such as B-PER, I-PER, O or {UNKNOWN_TAG} (not annotated)"

@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 
@@ -32,6 +33,23 @@ def test_each_flaw_is_found_at_its_line(check):
         "no_prefix": [15],
         "mistyped_label": [16],
     }
+
+
+def test_lost_sentence_breaks_are_found(check):
+    assert [line for line, _ in check("a O\n\n" + "b O\n" * 600)["long_sentence"]] == [3]
+    assert "long_sentence" in check(json.dumps({"tokens": ["a"] * 600, "ner_tags": ["O"] * 600}))
+
+
+def test_an_empty_line_after_every_token_is_found(check):
+    assert check("a O\n\n" * 20) == {
+        "one_token_sentences": [(1, "20 of 20 sentences have one token")]
+    }
+    assert check("a O\n\n" * 20 + "a O\nb O\n\n" * 30) == {}
+
+
+def test_rejected_spans_are_listed(check):
+    span = {"start": 0, "end": 1, "label": "PER", "answer": "reject"}
+    assert "unaccepted_span" in check(json.dumps({"text": "a", "spans": [span]}))
 
 
 def test_spans_that_miss_token_edges_are_found(check):

@@ -27,6 +27,7 @@ SHAPES = {
     "spaces": table("  {word}   {tag} "),
     "no final newline": table().rstrip(),
     "windows": "\ufeff" + table().replace("\n", "\r\n"),
+    "windows twice over": table().replace("\n", "\r\r\n"),
     "old mac": table().replace("\n", "\r"),
     "joined files": table(gap="\n\ufeff"),
     "stray tabs": table().replace("Rao\t", "Rao \t\t").replace("left\tO", "left\tO\t\t"),
@@ -43,8 +44,13 @@ SHAPES = {
     "numbered": table("{i}\t{word}\t{tag}\t-\t-"),
     "numbered without gaps": table("{i}\t{word}\t{tag}", gap=""),
     "sentence numbers": table("{s}\t{word}\t{tag}", gap=""),
+    "compound ids": table("{s}-{i}\t{word}\t{tag}"),
+    "compound ids without gaps": table("{s}.{i}\t{word}\t{tag}", gap=""),
+    "document ids": table("doc1\t{i}\t{word}\t{tag}"),
+    "three ids without gaps": table("news_0 {s} {i} {word} {tag}", gap=""),
     "chunks": table("{word} NN B-NP {tag}"),
     "header": table(head="Word\tTag\n", gap="\t\n"),
+    "header over ids": table("news\t{word}\t{tag}", head="id\ttoken\ttag\n"),
     "repeated header": table(head="Word\tTag\n", gap="Word\tTag\n"),
     "title": table(head="My data\n\ntoken\tlabel\n"),
     "columns reordered": table("{tag}\tx\t{word}", head="NER\tnote\tToken\n"),
@@ -110,6 +116,10 @@ def test_tokens_are_kept_as_written(read):
     assert [token.text for token in doc] == words
 
 
+def test_tokens_with_digits_are_not_ids(read, show):
+    assert show(read("IL-2 NN B-DNA\nand CC O\nCD4 NN B-DNA\n")) == ["[IL-2]DNA and [CD4]DNA"]
+
+
 def test_a_question_mark_leaves_a_token_unannotated(read, show):
     assert show(read("a\t?\nGoa\tB-LOC\nb\tO\n")) == ["a? [Goa]LOC b"]
 
@@ -125,7 +135,8 @@ def test_a_question_mark_leaves_a_token_unannotated(read, show):
         ("b\t-LOC", "'-LOC' is not a tag", "a b? c"),
         ("b\tB-", "'B-' is not a tag", "a b? c"),
         ("b\tB-PER I-PER", "is not a tag", "a b? c"),
-        ("b\t0", "the tags are numbers", "a b? c"),
+        ("b\t0", "where other tags are names. Fix the line", "a b? c"),
+        ("b\tB\u2013PER", "plain hyphen", "a b? c"),
     ],
 )
 def test_a_bad_line_stops_the_run_or_is_counted(read, show, line, cause, kept):
@@ -141,6 +152,11 @@ def test_a_bad_line_stops_the_run_or_is_counted(read, show, line, cause, kept):
     [
         ("a O\nNew Delhi B-LOC\nb O\n", ":2: .*separate the columns with tabs"),
         ("mot\tclasse\nGoa\tB-LOC\na\tO\n", ":1: .*unknown header"),
+        ("Goa\tB\u2013LOC\na\tO\nAgra\tB-LOC\n", ":1: .*plain hyphen"),
+        ("a\t0\nb\tO\nAgra\tB-LOC\n", ":1: .*the letter O"),
+        ("a\t0\nAgra\t1\n", ":1: the tags are numbers"),
+        (table("news\t{word}\t{tag}"), ":1: .*column 1 holds tokens or IDs. Add a header"),
+        ("1-1\tGoa\tB-LOC\n1-2\tis\tO\n", ":1: .*column 1 holds tokens or IDs"),
         ("The rain fell on Goa\nIt did not stop there\n", "no column of tags"),
         ('word,tag\n",O\nb,O\n', ":2: .*as CSV"),
         ("\n\n", "found no tokens"),
@@ -181,7 +197,7 @@ def test_labels_rename_keep_and_drop_without_merging_neighbours(read, show):
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
 def test_other_encodings_must_be_named(read, show, encoding):
     data = "en O\nCádiz B-LOC\n".encode(encoding)
-    with pytest.raises(NerfrError, match="--encoding"):
+    with pytest.raises(NerfrError, match=r"--encoding.*applies to all"):
         read(data)
     assert show(read(data, encoding=encoding)) == ["en [Cádiz]LOC"]
 

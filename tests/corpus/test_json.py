@@ -71,6 +71,17 @@ def test_rejected_answers_are_left_out(read, show):
         assert show(read(lines(*records))) == ["b"]
 
 
+def test_rejected_spans_of_an_accepted_record_are_left_out(read, show):
+    spans = [
+        {"start": 0, "end": 1, "label": "PER", "answer": "reject"},
+        {"start": 2, "end": 3, "label": "LOC", "answer": "accept"},
+    ]
+    with pytest.warns(NerfrWarning, match="left out 1 span"):
+        assert show(read(lines({"text": "a b", "spans": spans, "answer": "accept"}))) == [
+            "a [b]LOC"
+        ]
+
+
 def test_a_record_without_annotation_is_not_taken_to_have_no_entities(read, show):
     with pytest.warns(NerfrWarning, match="no entity annotation in 1 record"):
         assert show(read(lines({"text": "a"}, {"text": "b", "spans": []}))) == ["a?", "b"]
