@@ -26,6 +26,8 @@ vars:
   test: ""
   labels: ""
   encoding: ""
+  format: ""
+  skip_invalid: false
 
 assets:
   - dest: assets/sample
@@ -50,7 +52,8 @@ commands:
       - >-
         python -m spacy_nerfr.project convert "${vars.corpus}" assets "corpus/${vars.corpus}"
         --lang "${vars.lang}" --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
-        --labels "${vars.labels}" --encoding "${vars.encoding}" --tagger "${vars.tagger}"
+        --labels "${vars.labels}" --encoding "${vars.encoding}" --format "${vars.format}"
+        --skip-invalid "${vars.skip_invalid}" --tagger "${vars.tagger}"
     outputs:
       - corpus/${vars.corpus}
 

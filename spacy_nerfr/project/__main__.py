@@ -7,11 +7,13 @@ import typer
 from spacy_nerfr.cli.app import run
 from spacy_nerfr.cli.console import print_line
 from spacy_nerfr.cli.options import read_options
+from spacy_nerfr.project.variables import naming_variables
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.command()
+@naming_variables()
 def assets(corpus: str, folder: Path, mirror: str = "") -> None:
     from spacy_nerfr.project.corpora import get_assets
 
@@ -19,6 +21,7 @@ def assets(corpus: str, folder: Path, mirror: str = "") -> None:
 
 
 @app.command()
+@naming_variables()
 def convert(
     corpus: str,
     assets: Path,
@@ -29,15 +32,21 @@ def convert(
     test: str = "",
     labels: str = "",
     encoding: str = "",
+    format: str = "",
+    skip_invalid: str = "false",
     tagger: str = "",
 ) -> None:
     from spacy_nerfr.project.corpora import OwnCorpus, convert_corpus
+    from spacy_nerfr.settings import require_choice
 
-    reading = read_options(None, encoding or "utf-8", labels, skip_invalid=False)
+    skip = skip_invalid.lower()
+    require_choice("skip_invalid", skip, ["true", "false"])
+    reading = read_options(format or None, encoding or "utf-8", labels, skip == "true")
     convert_corpus(corpus, assets, output, OwnCorpus(lang, train, dev, test, reading), tagger)
 
 
 @app.command()
+@naming_variables()
 def study(
     grid: str, corpus: str, assets: Path, converted: Path, output: Path, jobs: int, tagger: str = ""
 ) -> None:

@@ -50,8 +50,8 @@ def convert_corpus(
     _require_known(corpus)
     if corpus != "own" and own != OwnCorpus():
         raise NerfrError(
-            "The variables lang, train, dev, test, labels and encoding describe your own files, "
-            f"but the corpus is {corpus!r}. Add --vars.corpus own."
+            "The variables lang, train, dev, test, labels, encoding, format and skip_invalid "
+            f"describe your own files, but the corpus is {corpus!r}. Add --vars.corpus own."
         )
     targets = [output / f"{part}.spacy" for part in _PARTS]
     if corpus in CORPORA:

@@ -15,6 +15,7 @@ from spacy.cli.train import train
 from weasel.util import load_project_config
 
 from spacy_nerfr.errors import NerfrError
+from spacy_nerfr.project.__main__ import app
 from spacy_nerfr.project.corpora import OwnCorpus, convert_corpus
 from spacy_nerfr.project.wheel import build_wheel
 
@@ -68,6 +69,30 @@ def test_a_changed_file_is_converted_again_whatever_its_name(project):
         python("-m", "spacy", "project", "run", "convert", ".", *options, cwd=project)
         results.append((project / "corpus/own/train.spacy").read_bytes())
     assert results[0] != results[1]
+
+
+def test_bad_lines_can_be_skipped(project):
+    (project / "mine.txt").write_bytes((SAMPLE / "hi/train.conll").read_bytes() + b"untagged\n")
+    options = "--vars.corpus own --vars.lang hi --vars.train mine.txt --vars.skip_invalid true"
+    python("-m", "spacy", "project", "run", "convert", ".", *options.split(), cwd=project)
+    assert (project / "corpus/own/train.spacy").exists()
+
+
+@pytest.mark.parametrize(
+    "step, data, variable",
+    [
+        ("convert own . out --lang hi --train mine.txt", b"a\tO\nb\n", "skip_invalid"),
+        ("convert own . out --lang hi --train mine.txt", b"\xe1\tO\n", "encoding"),
+        ("convert own . out --lang hi --train mine.txt", b"plain text\n", "format"),
+        ("assets hi . --mirror nowhere", b"", "mirror"),
+    ],
+)
+def test_advice_names_variables_that_exist(tmp_path, monkeypatch, step, data, variable):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.txt").write_bytes(data)
+    with pytest.raises(NerfrError, match=f" --vars.{variable}"):
+        app(step.split())
+    assert variable in load_project_config(ROOT)["vars"]
 
 
 @pytest.mark.parametrize("change", [{"corpus": "bn"}, {"learner": "tree"}, {"optimize": "size"}])
