@@ -52,7 +52,7 @@ class Select:
             raise NerfrError(f"The metric {self._name} must give one number for each value.")
         scores, counts = scores.astype(np.float64), terms.counts
         floor = -np.inf if self.threshold is None else self.threshold
-        values = np.flatnonzero((counts >= self.min_count) & (scores > floor))
+        values = np.flatnonzero((counts >= self.min_count) & (scores > floor) & terms.possible)
         if self.top is not None and self.top < len(values):
             values = values[np.lexsort((-counts[values], -scores[values]))]
             # Only the tie at the cut needs its values spelled out.

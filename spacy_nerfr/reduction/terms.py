@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Bools, Ints
 from ..features.gold import UNKNOWN
 from ..features.tables import Observations
 from ..features.vocabulary import EMPTY, FIRST_VALUE
@@ -57,12 +57,25 @@ class Terms:
         """(offsets, instances): the terms of each instance, each once. The rest is EMPTY."""
         observations = self.observations
         known = observations.training.gold.classes != UNKNOWN
-        offsets = observations.offsets if self.offset is None else [self.offset]
-        values = np.stack([observations.at(offset)[known] for offset in offsets])
+        values = np.stack([observations.at(offset)[known] for offset in self._offsets])
         values[values < FIRST_VALUE] = EMPTY
         for later in range(1, len(values)):
             values[later, (values[:later] == values[later]).any(axis=0)] = EMPTY
         return values
+
+    @cached_property
+    def possible(self) -> Bools:
+        """(values,): false for an n-gram that no token sees, as one that is an edge at offset 0."""
+        observations = self.observations
+        possible = np.full(len(self), len(observations.vocabulary.parts) == 1)
+        if not possible[0]:
+            for offset in self._offsets:
+                possible[observations.at(offset)] = True
+        return possible
+
+    @property
+    def _offsets(self) -> tuple[int, ...]:
+        return self.observations.offsets if self.offset is None else (self.offset,)
 
     @cached_property
     def padded_classes(self) -> Ints:

@@ -149,3 +149,10 @@ def test_a_registered_scorer_is_used_and_checked():
     assert kept(observations, select("tests.rare", top=2)(observations)[0]) == {"ram", "to"}
     with pytest.raises(NerfrError, match="one number for each value"):
         select("tests.short")(observations)
+
+
+@pytest.mark.parametrize("offset, expected", [(-1, {"<edge> a", "a b"}), (0, {"a b", "b <edge>"})])
+def test_an_ngram_that_no_token_can_see_is_not_kept(offset, expected):
+    observations = observe(["a/B-PER b"] * 3, [offset], (("lower", 0), ("lower", 1)))
+    (table,) = select("frequency", top=2)(observations)
+    assert kept(observations, table) == expected
