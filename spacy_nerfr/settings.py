@@ -1,5 +1,6 @@
 """Checks for the settings of registered functions, made before any long work."""
 
+import inspect
 import math
 from collections.abc import Collection
 
@@ -7,6 +8,14 @@ from .errors import NerfrError
 
 MAX_BEAM = 100
 MAX_PREVIOUS = 3  # tags that a learner may look back at
+# What each of our own registered parts is, by the name of its first argument.
+_ROLES = {
+    "observations": "reduction",
+    "terms": "metric",
+    "data": "learner",
+    "learner": "selection",
+    "docs": "lexicon",
+}
 
 
 def require_range(
@@ -14,13 +23,30 @@ def require_range(
 ) -> None:
     kinds = (int,) if whole else (int, float)
     if isinstance(value, bool) or not isinstance(value, kinds) or not lowest <= value <= highest:
-        span = f"{lowest:g} or more" if highest == math.inf else f"from {lowest:g} to {highest:g}"
+        span = (
+            f"{lowest:g} or more" if highest == math.inf else f"from {lowest:g} to {highest:.10g}"
+        )
         raise NerfrError(f"{name} must be a {'whole ' * whole}number, {span}, not {value!r}.")
+
+
+def require_seed(seed: int) -> None:
+    require_range("seed", seed, 0, 2**32 - 1, whole=True)
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise NerfrError(f"Unknown {name} {value!r}. Choose from {', '.join(map(str, choices))}.")
+
+
+def require_role(role: str, part: object) -> None:
+    """Any registered function fits any place in a config, so one can be put in the wrong one."""
+    if not callable(part):
+        raise NerfrError(f"The {role} must be a block that names one with @misc.")
+    if type(part).__module__.startswith(f"{__package__}."):
+        actual = _ROLES.get(next(iter(inspect.signature(part).parameters), ""))
+        if actual != role:
+            advice = f" It is a {actual}: move it to the setting `{actual}`." if actual else ""
+            raise NerfrError(f"{type(part).__name__} is no {role}.{advice}")
 
 
 def require_path(path: object) -> None:

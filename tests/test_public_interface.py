@@ -29,6 +29,14 @@ def test_the_listed_python_names_exist():
     assert all(callable(resolve_name(name)) for name in names)
 
 
+def test_the_docs_import_only_listed_names():
+    pages = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    imports = re.findall(r"^from (spacy_nerfr\S*) import (.+)", text, re.M)
+    used = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    assert used and not {name for name in used if f"`{name}`" not in LISTED}
+
+
 def test_the_config_reference_has_every_setting_and_preset():
     spacy.blank("xx")
     for name in [*Language.get_factory_meta("nerfr_crf").default_config, *preset_names()]:

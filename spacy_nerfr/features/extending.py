@@ -21,7 +21,7 @@ def extend_encoder(old: Encoder, docs: Sequence[Doc]) -> tuple[Encoder, Text]:
 
     Reductions and fitted attributes stay as they are: the weights depend on them.
     """
-    text = Text(docs, WordTable(old.attributes, keep_values=True), old.reach)
+    text = Text(docs, WordTable(old.attributes, keep_values=True), old.reach, for_training=True)
     vocabularies = [each.take(np.arange(FIRST_VALUE, len(each))) for each in old.vocabularies]
     seen: dict[int, Ints] = {}
     for source in {slot.source for slot in old.slots if not slot.table.method}:

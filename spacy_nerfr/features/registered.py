@@ -32,6 +32,8 @@ def window(
     """
     if isinstance(attributes, str) or not attributes or not isinstance(offsets, list | tuple):
         raise NerfrError('A window needs lists, as in attributes = ["lower"] and offsets = [0].')
+    if stray := [offset for offset in whole or () if offset not in offsets]:
+        raise NerfrError(f"`whole` lists {stray}, which the window's offsets lack. Leave that out.")
     reduced = [offset for offset in offsets if offset not in (whole or ())]
     return [
         template
@@ -98,6 +100,8 @@ def names(settings: dict[str, Any] | None = None) -> "Attribute":
 def _templates(
     parts: Parts, offsets: list[int], reduced: list[int], reduction: Reduction | None, beside: bool
 ) -> list[Template]:
+    if beside and reduction is None:
+        raise NerfrError("`beside` adds a reduction to the raw values. Give the group a reduction.")
     if reduction is None or not reduced:
         return [Template(parts, tuple(offsets))]
     raw = [offset for offset in offsets if beside or offset not in reduced]

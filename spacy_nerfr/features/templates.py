@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..errors import NerfrError
+from ..settings import require_role
 
 if TYPE_CHECKING:
     from .tables import Observations, Table
@@ -33,10 +34,8 @@ class Template:
             raise NerfrError(
                 f"A template reads {self.reach} tokens away, and the limit is {MAX_OFFSET}."
             )
-        if self.reduction is not None and not callable(self.reduction):
-            raise NerfrError(
-                f"{self.reduction!r} is no reduction. Give a block that names one with @misc."
-            )
+        if self.reduction is not None:
+            require_role("reduction", self.reduction)
 
     @property
     def reach(self) -> int:

@@ -46,7 +46,12 @@ class Text:
     """
 
     def __init__(
-        self, docs: Sequence[Doc], table: WordTable, reach: int, keep_entities: bool = True
+        self,
+        docs: Sequence[Doc],
+        table: WordTable,
+        reach: int,
+        keep_entities: bool = True,
+        for_training: bool = False,
     ) -> None:
         self.docs, self.table, self.reach = docs, table, reach
         # One call a Doc: for a sentence, the call costs more than the copying.
@@ -65,6 +70,9 @@ class Text:
         is_start = sentences.find_starts(
             self.orths, self.sentence_marks, blank, self.doc_starts, strings
         )
+        if for_training:
+            # The CRF takes one step a sentence, and folds are dealt by sentence.
+            is_start = sentences.break_long(self.orths, is_start, blank, strings)
         if keep_entities:
             # A sentence cannot end inside an entity that must come out whole.
             is_start &= self.iob != INSIDE

@@ -52,7 +52,7 @@ class TrainingText:
         self.attributes = find_attributes(name for each in templates for name, _ in each.parts)
         reach = max([LEAST_REACH, *(template.reach for template in templates)])
         table = WordTable(self.attributes, keep_values=True)
-        self.text = Text(docs, table, reach)
+        self.text = Text(docs, table, reach, for_training=True)
         self.gold = Gold.of(self.text, labels)
         self._columns: dict[str, Column] = {}
         self._observed: dict[Parts, tuple[Vocabulary, Ints]] = {}

@@ -12,11 +12,15 @@ _SAMPLE_SENTENCES = 300
 _SAMPLE_WORDS = 200  # of each, for files that mark no sentences
 
 
+def sample_of(sentences: Iterable[Sequence[str]]) -> list[Sequence[str]]:
+    return [words[:_SAMPLE_WORDS] for words in islice(sentences, _SAMPLE_SENTENCES)]
+
+
 def best_rules(lang: str, sentences: Iterable[Sequence[str]]) -> str:
     """Return "biomedical" if the first of some English sentences favour it, otherwise "auto"."""
     if lang != "en":
         return "auto"
-    sample = [words[:_SAMPLE_WORDS] for words in islice(sentences, _SAMPLE_SENTENCES)]
+    sample = sample_of(sentences)
     # `max` keeps the first of equals.
     return max(("auto", "biomedical"), key=lambda r: agreement(blank_pipeline(lang, r), sample))
 

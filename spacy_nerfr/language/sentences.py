@@ -16,6 +16,9 @@ CLOSERS = frozenset([")", "]", "}", "”", "’", "»", "''"])
 QUOTES = frozenset(['"', "'"])
 CONTINUERS = frozenset([",", ";", ":", "."])
 
+# A longer "sentence" in training data is a list, or text whose boundaries were lost.
+LONGEST_TO_TRAIN_ON = 250
+
 _LONGEST_ACRONYM = 32
 _STOP_KEYS = np.sort(np.array([get_string_id(stop) for stop in STOPS], dtype=np.uint64))
 
@@ -43,6 +46,18 @@ def find_starts(
             if is_start and given[passed] == 0:
                 starts[passed] = True
     return starts[:-1]
+
+
+def break_long(words: Hashes, starts: Bools, blank: Bools, strings: StringStore) -> Bools:
+    """More starts in each overlong sentence: by the usual rule, and failing that at even steps."""
+    firsts = np.append(np.flatnonzero(starts), len(starts))
+    lengths = np.diff(firsts)
+    if lengths.max(initial=0) <= LONGEST_TO_TRAIN_ON:
+        return starts
+    given = as_marks(starts) * ~np.repeat(lengths > LONGEST_TO_TRAIN_ON, lengths)
+    starts = find_starts(words, given, blank, firsts, strings)
+    tokens = np.arange(len(starts))
+    return (tokens - np.maximum.accumulate(tokens * starts)) % LONGEST_TO_TRAIN_ON == 0
 
 
 def as_marks(starts: Bools) -> Hashes:

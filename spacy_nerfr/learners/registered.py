@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from spacy.util import registry
 
 from ..errors import NerfrError
-from ..settings import MAX_BEAM, MAX_PREVIOUS, require_choice, require_range
+from ..settings import MAX_BEAM, MAX_PREVIOUS, require_choice, require_range, require_seed
 
 if TYPE_CHECKING:
     from .training_set import Learner
@@ -39,7 +39,7 @@ def crf(
     require_range("cost", cost, 0, 10)
     require_range("margin", margin, 0, 10)
     require_range("rounding", rounding, 0, 1)
-    require_range("seed", seed, 0, whole=True)
+    require_seed(seed)
     try:
         if isinstance(views, str):
             raise TypeError("it is not a list")
@@ -99,7 +99,7 @@ def maxent(
     require_range("min_count", min_count, 1, whole=True)
     require_range("epochs", epochs, 1, 1_000_000, whole=True)
     require_range("tolerance", tolerance, 0, 1)
-    require_range("seed", seed, 0, 2**32 - 1, whole=True)
+    require_seed(seed)
     require_range("rounding", rounding, 0, 1)
     _require_search(previous, beam)
     return MaxEnt(l1, l2, previous, min_count, epochs, tolerance, beam, seed, rounding)

@@ -15,7 +15,7 @@ from thinc.api import Config
 from ..errors import NerfrError, NerfrWarning
 from ..language.blank import blank_pipeline
 from ..presets.loading import load_preset
-from ..settings import require_choice
+from ..settings import require_choice, require_seed
 from .factories import FACTORY_OF
 from .loading import spacy_complaint
 from .recognizer import Recognizer
@@ -134,20 +134,37 @@ def _choose_settings(component: dict[str, Any], choices: Choices) -> None:
     if choices.pos:
         component["pos"] = True
     if choices.learner:
-        require_choice("learner", choices.learner, FACTORY_OF)
-        component["factory"] = FACTORY_OF[choices.learner]
-        function = f"nerfr.{choices.learner}.v1"
-        # The config's settings for this learner stay; those for another make no sense.
-        if (component.get("learner") or {}).get("@misc") != function:
-            component.pop("learner", None)
-            if choices.learner == "crfsuite":
-                component["learner"] = {"@misc": function}
+        _choose_learner(component, choices.learner)
     if choices.raw_text:
         component.setdefault("features", {})["raw_text"] = _clusters(choices.raw_text)
     if choices.gazetteer:
         component.setdefault("features", {})["gazetteer"] = _gazetteer(choices.gazetteer)
     if choices.seed is not None:
         _set_seed(component, choices.seed)
+
+
+def _choose_learner(component: dict[str, Any], name: str) -> None:
+    """The config's settings for this learner stay; those for another make no sense."""
+    require_choice("learner", name, FACTORY_OF)
+    function, configured = f"nerfr.{name}.v1", _learner_block(component)
+    if configured["@misc"] != function and component.pop("learner", None):
+        message = f"--learner {name} leaves out the config's settings for {configured['@misc']}."
+        warnings.warn(message, NerfrWarning, stacklevel=2)
+    component["factory"] = FACTORY_OF[name]
+    if configured["@misc"] == function:
+        component["learner"] = configured
+    elif _learner_block(component)["@misc"] != function:
+        component["learner"] = {"@misc": function}
+
+
+def _learner_block(component: dict[str, Any]) -> dict[str, Any]:
+    """The learner that the component would use, with its function named."""
+    own = component.get("learner") or {}
+    if "@misc" in own:
+        return own
+    defaults = Language.get_factory_meta(component["factory"]).default_config or {}
+    preset = (defaults | component)["preset"] or "efficiency"
+    return dict(defaults["learner"] or load_preset(preset)["learner"]) | own
 
 
 def _clusters(raw_text: Path) -> dict[str, Any]:
@@ -172,8 +189,8 @@ def _gazetteer(path: Path) -> dict[str, Any]:
 
 
 def _set_seed(component: dict[str, Any], seed: int) -> None:
-    settings = (Language.get_factory_meta(component["factory"]).default_config or {}) | component
-    learner = settings["learner"] or load_preset(settings["preset"] or "efficiency")["learner"]
+    require_seed(seed)
+    learner = _learner_block(component)
     if "seed" in inspect.signature(util.registry.misc.get(learner["@misc"])).parameters:
         component["learner"] = learner | {"seed": seed}
     else:

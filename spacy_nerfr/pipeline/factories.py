@@ -55,7 +55,7 @@ def make_recognizer(
     features: dict[str, Any],
     pos: bool,
     scheme: str | None,
-    learner: Callable[..., Any] | None,
+    learner: Callable[..., Any] | dict[str, Any] | None,
     selection: Callable[..., Any] | None,
     lexicon: Callable[..., Any] | None,
     overwrite: bool,

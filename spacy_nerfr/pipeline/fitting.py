@@ -13,7 +13,7 @@ from ..errors import NerfrError
 from ..features.encoder import Encoder
 from ..features.fitting import fit_encoder
 from ..features.gazetteer_names import Names
-from ..features.gold import Gold
+from ..features.gold import UNKNOWN, Gold
 from ..features.training_text import TrainingText
 from ..learners.training_set import TrainingSet
 from ..progress import logger
@@ -46,6 +46,12 @@ def encode(
             "The training data has no entities, so there is nothing to learn. Check the file "
             "and --labels; in Python, pass labelled examples to nlp.initialize."
         )
+    classes = training.gold.classes[~training.text.peeled]
+    if classes.all() and UNKNOWN in classes:
+        raise NerfrError(
+            "No token of the training data is labelled O, so the model would take every word for "
+            "a name. Label some sentences in full, or write O in place of the unknown tags."
+        )
     assert recipe.scheme
     tagset = TagSet(list(dict.fromkeys([*training.gold.labels, *more_labels])), recipe.scheme)
     encoder, features = fit_encoder(training, templates)
@@ -62,7 +68,7 @@ def encode_more(data: TrainingSet, docs: Sequence[Doc]) -> TrainingSet:
 
 
 def learn(recipe: Recipe, data: TrainingSet) -> Model:
-    assert recipe.learner
+    assert callable(recipe.learner)
     model = recipe.selection(recipe.learner, data) if recipe.selection else recipe.learner(data)
     if not isinstance(model, Model):
         raise NerfrError(f"The learner gave a {type(model).__name__}, not a model.")

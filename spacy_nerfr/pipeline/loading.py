@@ -5,6 +5,7 @@ from pathlib import Path
 import spacy
 from catalogue import RegistryError
 from spacy.language import Language
+from thinc.api import ConfigValidationError
 
 from ..errors import NerfrError
 from .recognizer import Recognizer
@@ -46,6 +47,8 @@ def last_recognizer(nlp: Language) -> Recognizer:
 
 def spacy_complaint(error: Exception) -> str:
     """spaCy's message on one line, without its long lists of all that is registered."""
+    if isinstance(error, ConfigValidationError):
+        error = ConfigValidationError.from_error(error, show_config=False)
     message = " ".join(str(error).split()) or type(error).__name__
     if isinstance(error, RegistryError) or "[E002]" in message:
         first = message.partition(". ")[0]

@@ -9,7 +9,7 @@ from spacy.util import registry
 from ..errors import NerfrError
 from ..features.templates import Template, check_reduction
 from ..presets.loading import load_preset, preset_names
-from ..settings import require_choice
+from ..settings import require_choice, require_role
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -25,14 +25,15 @@ Groups = Mapping[str, Sequence[Template] | None]
 class Recipe:
     """What is None comes from the preset. A group of features replaces the preset's namesake.
 
-    A learner that has a `scheme` of its own wins over the preset's.
+    A learner that has a `scheme` of its own wins over the preset's. In place of a learner there
+    may be a dict of settings to change in the preset's.
     """
 
     preset: str | None
     features: Groups = field(default_factory=dict)
     pos: bool = False
     scheme: str | None = None
-    learner: "Learner | None" = None
+    learner: "Learner | dict[str, Any] | None" = None
     selection: "Selection | None" = None
     lexicon: "Callable[[Sequence[Doc], Language], Names] | None" = None
     threshold: float = 0.0  # the preset's; the component's own setting applies in tagging
@@ -51,14 +52,17 @@ class Recipe:
                     '@misc = "nerfr.window.v1", or null to leave out the preset\'s group.'
                 )
         for name in ("learner", "selection", "lexicon"):
-            if not (getattr(self, name) is None or callable(getattr(self, name))):
-                raise NerfrError(f"The {name} must be a block that names a function with @misc.")
+            part = getattr(self, name)
+            if part is not None and not (name == "learner" and isinstance(part, dict)):
+                require_role(name, part)
 
     def completed(self) -> "Recipe":
         """The same recipe with nothing left to a preset."""
         preset: dict[str, Any] = load_preset(self.preset or "efficiency")
         if self.preset is None:
             preset |= {"features": {}, "selection": None}
+        if isinstance(self.learner, dict):
+            preset["learner"] |= self.learner
         preset = registry.resolve(preset)
         groups = preset["features"] | (preset.get("pos_features", {}) if self.pos else {})
         for name in self.features.keys() - groups.keys() - preset.get("pos_features", {}).keys():
@@ -73,7 +77,7 @@ class Recipe:
         reductions = (template.reduction for group in groups.values() for template in group or ())
         for reduction in {id(each): each for each in reductions}.values():
             check_reduction(reduction)
-        learner = self.learner or preset["learner"]
+        learner = self.learner if callable(self.learner) else preset["learner"]
         return Recipe(
             None,
             groups,

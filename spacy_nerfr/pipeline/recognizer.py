@@ -22,7 +22,7 @@ from .batched import BatchedPipe
 from .fitting import fit_tagger
 from .recipe import Recipe
 from .resuming import resume_tagger
-from .upstream import annotate, needs_of, pool_strings
+from .upstream import annotate, needs_of, pool_strings, require_docs
 from .writing import write_entities, write_scores
 
 _FILE = "model.npz"
@@ -97,7 +97,9 @@ class Recognizer(BatchedPipe):
         Its entities are ignored, since they are usually our own, unless `keep_entities` is set.
         """
         require_range("n", n, 1, MAX_CANDIDATES, whole=True)
-        return alternatives(self.tagger.analyse([doc], keep_entities), n, keep_entities)
+        return alternatives(
+            self.tagger.analyse(require_docs([doc]), keep_entities), n, keep_entities
+        )
 
     def initialize(
         self,

@@ -16,7 +16,7 @@ from ..corpus.passage import entities_of, sentences_of
 from ..corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
 from ..decoding.tagset import TagSet
 from ..errors import NerfrError, NerfrWarning
-from ..language.agreement import best_rules
+from ..language.agreement import agreement, best_rules, sample_of
 from ..language.tokenizer import make_tokenizer
 from ..output import check_model_folder, model_folder
 from ..progress import logger
@@ -26,6 +26,9 @@ from .holding_out import hold_out
 from .loading import load_pipeline, recognizers_of
 from .resuming import resumable_model
 from .template_sizes import sizes_logger
+
+# A corpus that only glues its punctuation to words stays well above this.
+_LEAST_AGREEMENT = 0.7
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,7 @@ def train_pipeline(
     built = _reopen(resume, choices) if resume else build_pipeline(choices)
     own_strings = set(built.nlp.vocab.strings)
     docs = _read(train, built.nlp, reading)
-    if built.tokenizer_is_open and (rules := _rules_for(built.nlp.meta["lang"], docs)) != "auto":
-        _use_rules(built.nlp, rules)
+    _match_tokenizer(built, docs, train)
     if dev:
         dev_docs = _read(dev, built.nlp, reading)
         account = f"Scores on {dev}."
@@ -98,24 +100,27 @@ def _read(path: Path, nlp: Language, reading: ReadOptions) -> list[Doc]:
     return docs
 
 
-def _rules_for(lang: str, docs: Sequence[Doc]) -> str:
-    sentences = ([t.text for t in doc[a:b]] for doc in docs for a, b in sentences_of(doc))
-    rules = best_rules(lang, sentences)
-    if rules != "auto":
+def _match_tokenizer(built: Built, docs: Sequence[Doc], path: Path) -> None:
+    nlp = built.nlp
+    sample = sample_of([t.text for t in doc[a:b]] for doc in docs for a, b in sentences_of(doc))
+    if built.tokenizer_is_open and (rules := best_rules(nlp.meta["lang"], sample)) != "auto":
         logger.info("Chose the tokenizer rules %r for this data; --tokenizer names others.", rules)
-    return rules
-
-
-def _use_rules(nlp: Language, rules: str) -> None:
-    nlp.config["nlp"]["tokenizer"]["rules"] = rules
-    nlp.tokenizer = make_tokenizer(nlp, rules)
+        nlp.config["nlp"]["tokenizer"]["rules"] = rules
+        nlp.tokenizer = make_tokenizer(nlp, rules)
+    if (share := agreement(nlp, sample)) < _LEAST_AGREEMENT:
+        message = (
+            f"The tokenizer agrees with only {share:.0%} of the tokens of {path}, so raw text will "
+            "be tagged worse than the scores say. Measure it with `nerfr evaluate --raw`, and "
+            "check --lang, or name another tokenizer in --config."
+        )
+        warnings.warn(message, NerfrWarning, stacklevel=2)
 
 
 def _try_on_a_slice(built: Built, docs: list[Doc], path: Path, resume: bool) -> Outcome:
     """Score a trial model, and leave the recogniser as it was."""
     rest, held = hold_out(docs)
     if not all(any(entities_of(doc) for doc in part) for part in (rest, held)):
-        return Outcome(None, f"No scores: {path} is too small to spare a tenth. Give --dev.")
+        return Outcome(None, f"No scores: {path} has too few sentences to spare any. Give --dev.")
     sentences = counted(count(held).sentences, "sentence")
     logger.info("There is no --dev, so a trial model comes first, to be scored on %s.", sentences)
     before = built.recognizer.to_bytes()

@@ -19,9 +19,20 @@ def needs_of(templates: Sequence[Template]) -> list[str]:
     return sorted({getattr(find_attribute(name), "needs", None) or "" for name in names} - {""})
 
 
+def require_docs(items: Iterable[Doc]) -> list[Doc]:
+    docs = list(items)
+    for kind in set(map(type, docs)):
+        if not issubclass(kind, Doc):
+            raise NerfrError(
+                f"Expected a Doc, not {kind.__name__}. "
+                "Pass nlp.make_doc(text) for a text, and example.reference for an Example."
+            )
+    return docs
+
+
 def pool_strings(docs: Iterable[Doc]) -> list[Doc]:
     """Let the first Doc's vocabulary spell the words of all, since only that one is asked."""
-    docs = list(docs)
+    docs = require_docs(docs)
     for other in list({id(doc.vocab): doc.vocab for doc in docs}.values())[1:]:
         for string in other.strings:
             docs[0].vocab.strings.add(string)

@@ -14,7 +14,7 @@ from spacy.util import registry
 
 from ..errors import NerfrError
 from ..features.templates import Reduction
-from ..settings import require_choice, require_flags, require_range
+from ..settings import require_choice, require_flags, require_range, require_role, require_seed
 
 if TYPE_CHECKING:
     from .brown import Brown
@@ -46,6 +46,8 @@ def select(
 
     if not (isinstance(metric, str) or callable(metric)):
         raise NerfrError(f'The metric must be a name, as in metric = "chi2", not {metric!r}.')
+    if callable(metric):
+        require_role("metric", metric)
     if top is not None:
         _require_counts(top=top)
     if threshold is not None:
@@ -107,8 +109,8 @@ def combined(selector: Reduction, clusterer: Reduction) -> Reduction:
     """A value that the selector keeps stays itself, and any other becomes its cluster."""
     from .combined import Combined
 
-    if not (callable(selector) and callable(clusterer)):
-        raise NerfrError("The selector and the clusterer must be blocks that name one with @misc.")
+    for part in (selector, clusterer):
+        require_role("reduction", part)
     return Combined(selector, clusterer)
 
 
@@ -282,7 +284,7 @@ def _prefixes(prefixes: list[int] | None) -> tuple[int, ...]:
 
 
 def _seed(seed: int) -> int:
-    require_range("seed", seed, 0, 2**32 - 1, whole=True)
+    require_seed(seed)
     return seed
 
 

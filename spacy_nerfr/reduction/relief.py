@@ -20,9 +20,9 @@ _weights: WeakKeyDictionary[Observations, dict[tuple["Relief", bool], Floats]] =
 class Relief:
     """`registered.relief` explains the settings."""
 
-    samples: int = 1000
-    neighbours: int = 10
-    seed: int = 0
+    samples: int
+    neighbours: int
+    seed: int
 
     def __call__(self, terms: Terms) -> Floats:
         observations, specific = terms.observations, terms.offset is not None

@@ -6,12 +6,13 @@ import numpy as np
 
 from ..arrays import Floats
 from ..features.gold import UNKNOWN
-from .relief import Relief
+from .registered import relief
 from .terms import Terms
 
 Scorer = Callable[[Terms], Floats]
 
-_NEAR = (-2, -1, 1, 2)
+# Where a value is looked for if no offset is given.
+NEAR = (-2, -1, 1, 2)
 
 
 def frequency(terms: Terms) -> Floats:
@@ -60,7 +61,7 @@ def chi2(terms: Terms) -> Floats:
 
 def association(terms: Terms) -> Floats:
     """The share of occurrences at the list's offset from an entity token, or else within two."""
-    return _share_by_entities(terms, _NEAR if terms.offset is None else [terms.offset])
+    return _share_by_entities(terms, NEAR if terms.offset is None else [terms.offset])
 
 
 def intra(terms: Terms) -> Floats:
@@ -87,7 +88,7 @@ SCORERS: dict[str, Scorer] = {
     "ig": ig,
     "mi": mi,
     "chi2": chi2,
-    "relief": Relief(),
+    "relief": relief(),
     "association": association,
     "intra": intra,
 }

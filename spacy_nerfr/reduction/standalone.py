@@ -13,19 +13,17 @@ from .brown import Brown
 from .cluster_file import Entry
 from .clustering import NO_CLUSTER
 from .neighbours import Neighbours
+from .scores import NEAR
 from .selection import Select, ranked
 from .terms import Terms
 from .whispers import Whispers
-
-# Where a word is looked for if no offset is given.
-_WINDOW = (-2, -1, 1, 2)
 
 
 def rank_values(
     docs: Sequence[Doc], nlp: Language, attribute: str, select: Select, offset: int | None
 ) -> list[tuple[str, float, int]]:
     """What `select` keeps, best first: the value, its score and its count."""
-    observations = _observe(docs, nlp, attribute, _WINDOW if offset is None else (offset,))
+    observations = _observe(docs, nlp, attribute, NEAR if offset is None else (offset,))
     if not observations.training.gold.labels and select.metric not in ("frequency", "tfidf"):
         raise NerfrError("The data has no entities to rank by. Check the file and --labels.")
     terms = Terms(observations, offset)

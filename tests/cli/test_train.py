@@ -137,6 +137,44 @@ def test_a_partial_config_lies_over_ours_and_options_over_it(train):
     assert (settings()["scheme"], learner["epochs"], learner["seed"]) == ("BIO", 2, 7)
 
 
+@pytest.mark.parametrize(
+    "options, factory, block, expected",
+    [
+        ("--learner boost", "nerfr_boost", "rounds = 30", {"rounds": 30}),
+        ("--optimize size", "nerfr_crf", "epochs = 2", {"epochs": 2, "cost": 2.0}),
+        ("--optimize size --seed 3", "nerfr_crf", "epochs = 2", {"seed": 3, "cost": 2.0}),
+        ("--optimize size", "nerfr_crf", '@misc = "nerfr.crf.v1"', {"cost": 3.0}),
+        ("--optimize booster --learner crf", "nerfr_crf", "", {"epochs": 6}),
+        ("--optimize size --learner crf", "nerfr_tree", "", {"cost": 2.0}),
+    ],
+)
+def test_the_learner_is_the_one_asked_for_with_the_settings_given(
+    train, options, factory, block, expected
+):
+    Path("my.cfg").write_text(
+        f'[components]\n[components.nerfr]\nfactory = "{factory}"\n'
+        + (f"[components.nerfr.learner]\n{block}" if block else "")
+    )
+    assert train("--lang", "hi", "--dev", DEV, "--config", "my.cfg", *options.split())[0] == 0
+    learner = spacy.load("out").get_pipe("nerfr").recipe.completed().learner
+    assert {name: getattr(learner, name) for name in expected} == expected
+
+
+def test_settings_for_another_learner_are_left_out_with_a_warning(train):
+    Path("my.cfg").write_text(
+        "[components]\n[components.nerfr]\n[components.nerfr.learner]\nepochs = 2"
+    )
+    code, _, err = train("--lang", "hi", "--dev", DEV, "--config", "my.cfg", "--learner", "tree")
+    assert code == 0
+    assert "leaves out the config's settings for nerfr.crf.v1" in err
+
+
+def test_a_tokenizer_that_splits_the_corpus_otherwise_gets_a_warning(train):
+    Path("zh.conll").write_text("张三\tB-PER\n喜欢\tO\n北京\tB-LOC\n", "utf-8")
+    assert "tokenizer agrees with only" in train("--lang", "zh", data="zh.conll")[2]
+    assert "tokenizer agrees" not in train("--lang", "xx", data="zh.conll")[2]
+
+
 def test_a_full_config_may_source_a_tagger_and_rename_the_recogniser(train, run):
     source = blank_pipeline("hi")
     source.add_pipe("tagger")
@@ -176,6 +214,7 @@ def test_it_says_whether_the_learner_tuned_on_dev(train, learner, tunes):
         ("--lang hi --optimize speed", "", "Unknown preset"),
         ("--lang hi --tokenizer mine", "", "Unknown tokenizer"),
         ("--lang hi --seed -1", "", "seed must be"),
+        ("--lang hi --seed 99999999999999999999999", "", "seed must be"),
         ("--lang hi --dev gone", "", "no file gone"),
         ("--lang hi --raw-text gone", "", "no file gone"),
         ("--lang hi --gazetteer gone", "", "no file gone"),
@@ -205,7 +244,7 @@ def test_mistakes_are_reported_before_the_data_is_read(train, options, config, m
     code, out, err = train(*options.split(), *(["--config", "my.cfg"] if config else []))
     assert (code, out) == (1, "")
     assert err.startswith("Error: ")
-    assert message in err
+    assert message in err and "object at 0x" not in err
     assert not Path("out").exists()
 
 
@@ -222,7 +261,7 @@ def test_progress_is_brief_and_gives_each_templates_values_once(train):
     assert "tokenizer" not in err
     assert err.count("lower[-2..+2] 702;") == err.count("Reduced template") == 1
     (pairs,) = (line for line in err.splitlines() if line.startswith("lower[-1] & lower[0] "))
-    assert pairs.split()[-2:] == ["1,268", "83"]
+    assert pairs.split()[-2:] == ["1,268", "80"]
 
 
 @pytest.mark.parametrize("name", ["text.conll", "text.jsonl"])

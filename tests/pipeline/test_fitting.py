@@ -16,6 +16,7 @@ from spacy.vocab import Vocab
 
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.pipeline.evaluation import evaluate as score
 
 CONFIG = """
 [paths]
@@ -161,6 +162,31 @@ def test_unknown_tokens_are_not_taken_for_outside():
     assert finds_patna("?") and not finds_patna("O")
 
 
+def test_data_with_names_and_unknown_tokens_alone_is_refused():
+    nlp = spacy.blank("hi")
+    with pytest.raises(NerfrError, match="labelled O"):
+        nlp.add_pipe("nerfr_crf").fit([labelled(nlp.vocab, "वे/? पटना,/B-LOC गए/?")])
+
+
+@pytest.mark.parametrize("stops", [True, False])
+def test_data_that_lost_its_sentence_breaks_still_trains(stops):
+    nlp = blank_pipeline("hi")
+    tokens = [t for doc in sample_docs(nlp) for t in doc if stops or not t.is_punct]
+    tags = [f"{t.ent_iob_}-{t.ent_type_}" if t.ent_type else "O" for t in tokens]
+    starts = [True] + [False] * (len(tokens) - 1)
+    flat = Doc(nlp.vocab, [t.text for t in tokens], ents=tags, sent_starts=starts)
+    nlp.add_pipe("nerfr_crf").fit([flat])
+    assert score(nlp, sample_docs(nlp)).total.fscore > 0.8
+
+
+def test_texts_and_examples_are_not_taken_for_docs(trained):
+    ner, doc = trained.get_pipe("nerfr_crf"), trained.make_doc("वे गए")
+    with pytest.raises(NerfrError, match="not Example"):
+        ner.fit([Example(doc, doc)])
+    with pytest.raises(NerfrError, match="not str"):
+        ner.n_best("वे गए", 2)
+
+
 def test_docs_need_not_share_the_pipelines_vocabulary(trained):
     nlp = blank_pipeline("hi")
     docs = [Doc(Vocab()).from_bytes(doc.to_bytes()) for doc in sample_docs(trained)]
@@ -180,6 +206,14 @@ def test_a_users_attribute_is_used_saved_and_missed():
         with_settings(nlp)
 
 
+PRUNE = {"@misc": "nerfr.prune.v1", "top": 5}
+SELECT = {"@misc": "nerfr.select.v1", "metric": "chi2"}
+
+
+def group(**settings):
+    return {"features": {"own": window("lower") | settings}}
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [
@@ -188,6 +222,14 @@ def test_a_users_attribute_is_used_saved_and_missed():
         ({"features": {"a": ["lower"]}}, "not a group"),
         ({"features": {"typo": None}}, "no such group"),
         ({"preset": None}, "no features"),
+        ({"learner": PRUNE}, "is no learner. It is a selection"),
+        ({"selection": SELECT}, "is no selection. It is a reduction"),
+        ({"lexicon": {"@misc": "nerfr.tree.v1"}}, "is no lexicon. It is a learner"),
+        (group(reduction={"@misc": "nerfr.relief.v1"}), "is no reduction. It is a metric"),
+        (group(reduction={"@misc": "nerfr.lexicon.v1"}), "is no reduction. It is a lexicon"),
+        (group(reduction=SELECT | {"metric": PRUNE}), "is no metric"),
+        (group(beside=True), "Give the group a reduction"),
+        (group(whole=[5]), "offsets lack"),
     ],
 )
 def test_wrong_settings_are_explained(config, message):
