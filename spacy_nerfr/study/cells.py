@@ -17,6 +17,8 @@ _VERSION = version("spacy-nerfr")
 class Cell:
     """It is scored on `fold` if it has one, and otherwise on dev. A `final` one on test as well.
 
+    A final one whose learner tunes on dev is given dev, and is scored on test alone.
+
     size  the tokens to train on; None for all
     fold  which to leave out, of how many
     """

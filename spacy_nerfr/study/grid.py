@@ -10,15 +10,15 @@ from typing import Any
 from spacy.util import registry
 
 from ..errors import NerfrError, NerfrWarning
+from ..pipeline.factories import FACTORY_OF
 from ..pipeline.loading import spacy_complaint
-from ..pipeline.recipe import Recipe
+from ..pipeline.recipe import Recipe, preset_selection
 from ..presets.loading import load_preset
 from ..settings import require_choice
 from .blocks import Block, candidates, parameters, with_setting
 from .grid_file import read_sections
 
 _DEFAULTS: Block = {"seeds": [0], "sizes": [None], "folds": 3, "learners": ["crf"], "scheme": "BIO"}
-_LEARNERS = ("crf", "crfsuite", "maxent", "boost", "tree")
 _OPTIONAL = ("selection", "lexicon", "threshold")  # from a row, or from the preset
 _DATA = ("corpus", "lang", "train", "dev", "test")
 
@@ -77,6 +77,10 @@ def recipe_of(setting: Block) -> Recipe:
     return Recipe(None, **registry.resolve({"setting": setting})["setting"])
 
 
+def tunes_on_dev(recipe: Recipe) -> bool:
+    return any(getattr(part, "tunes_on_dev", False) for part in (recipe.learner, recipe.selection))
+
+
 @contextmanager
 def _blaming(place: str) -> Iterator[None]:
     try:
@@ -107,7 +111,7 @@ def _lay_over_preset(sections: dict[str, Block], preset: Block) -> None:
     sections["features"] = groups
     named = [row.get("learners", []) for row in sections["rows"].values()]
     used = [name for names in [study["learners"], *named] for name in names]
-    known = dict.fromkeys([*_LEARNERS, *used, *(n for n in learners if "@misc" in learners[n])])
+    known = dict.fromkeys([*FACTORY_OF, *used, *(n for n in learners if "@misc" in learners[n])])
     for by_learner in (learners, study["seeds"], study["scheme"]):
         for name in by_learner if isinstance(by_learner, dict) else ():
             require_choice("learner", name, known)
@@ -131,7 +135,10 @@ def _entries(key: str, sections: dict[str, Block]) -> Iterator[Entry]:
             whole = with_setting(whole, "raw_text", study["raw_text"])
         choices = [Candidate(*each) for each in candidates(whole)]
         for each in choices:
-            recipe_of(each.setting).completed()
+            recipe = recipe_of(each.setting).completed()
+            assert callable(recipe.learner)
+            if "selection" not in row and not preset_selection(recipe.learner, study):
+                each.setting.pop("selection", None)
         seeds = list(dict.fromkeys(_for(name, study, "seeds")))
         published = row.get("published", {}).get(name)
         yield Entry(key, row.get("title", key), name, seeds, published, choices)

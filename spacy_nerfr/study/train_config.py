@@ -6,9 +6,10 @@ from typing import Any
 
 from thinc.api import Config
 
+from ..pipeline.factories import FACTORY_OF
 from .blocks import Block, with_files
 
-_FACTORIES = {f"nerfr.{name}.v1": f"nerfr_{name}" for name in ("maxent", "boost", "tree")}
+_FACTORIES = {f"nerfr.{name}.v1": factory for name, factory in FACTORY_OF.items()}
 
 
 def component_of(setting: Block) -> Block:

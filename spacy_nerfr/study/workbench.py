@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
@@ -27,14 +26,15 @@ from ..features.templates import Reduction, Template
 from ..features.training_text import LEAST_REACH, TrainingText
 from ..language.blank import blank_pipeline
 from ..learners.training_set import TrainingSet
-from ..pipeline.fitting import compact, learn
+from ..pipeline.fitting import compact, encode_more, learn
 from ..pipeline.holding_out import separable
 from ..pipeline.recipe import Recipe
 from ..pipeline.upstream import usable
 from ..progress import logger
 from .blocks import Block, canonical, with_files
 from .cells import Cell, Supplies
-from .grid import recipe_of
+from .clock import cpu_seconds
+from .grid import recipe_of, tunes_on_dev
 from .samples import sample_reductions
 from .scoring import counts, expected_in, found_in
 from .splits import first_tokens, fold_of
@@ -133,8 +133,8 @@ class _Split:
         if key not in self._reduced:
             if len(self._reduced) == _MOST_REDUCTIONS:
                 del self._reduced[next(iter(self._reduced))]
-            start = time.thread_time()
-            self._reduced[key] = reduction(observations), time.thread_time() - start
+            start = cpu_seconds()
+            self._reduced[key] = reduction(observations), cpu_seconds() - start
         times.append(self._reduced[key][1])
         return self._reduced[key][0]
 
@@ -162,20 +162,24 @@ class _Workbench:
         data = TrainingSet.of(
             encoded.encoder, tagset, encoded.features, training.text, training.gold
         )
-        start = time.thread_time()
+        # A cell is never scored on data that it was fitted on.
+        fits_dev = cell.final and tunes_on_dev(recipe)
+        if split.held_out and fits_dev:
+            data = replace(data, dev=encode_more(data, split.held_out))
+        start = cpu_seconds()
         model = learn(recipe, data)
-        seconds = time.thread_time() - start + encoded.seconds
+        seconds = cpu_seconds() - start + encoded.seconds
         tagger = compact(encoded.encoder, model, lexicon, recipe.threshold)
         outcome: Outcome = {"features": encoded.encoder.n_features - 1}
-        if split.held_out:
+        if split.held_out and not fits_dev:
             outcome["dev"] = counts(split.expected, found_in(split.held_out, tagger))
         if cell.final:
             outcome["train"] = counts(split.expected_in_sample, found_in(split.sample, tagger))
             test = self._docs(supplies, "test")
-            start = time.thread_time()
+            start = cpu_seconds()
             outcome |= {
                 "found": [list(mention) for mention in found_in(test, tagger)],
-                "tag_seconds": time.thread_time() - start,
+                "tag_seconds": cpu_seconds() - start,
                 "train_seconds": seconds,
                 "used_features": tagger.encoder.n_features - 1,
                 "bytes": len(model_file.to_bytes(tagger)),
