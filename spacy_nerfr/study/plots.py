@@ -62,11 +62,7 @@ def _plots(learner: str, rows: list[Result], looks: dict[str, Any]) -> Iterator[
     svg = _curves(by_features, looks, "Features kept", "Held-out F1")
     yield 0, Plot(f"F1 against features kept, for every setting tried ({learner})", svg)
 
-    by_clusters = [
-        (row, [(t["choice"]["clusters"][0], t["dev_f1"]) for t in row["tuning"]])
-        for row in first
-        if "clusters" in row["chosen"]
-    ]
+    by_clusters = [(row, _best_by_clusters(row)) for row in first if "clusters" in row["chosen"]]
     if by_clusters:
         svg = _curves(by_clusters, looks, "Clusters, K", "Held-out F1", log=True)
         yield 1, Plot(f"F1 against the number of clusters ({learner})", svg)
@@ -78,6 +74,12 @@ def _plots(learner: str, rows: list[Result], looks: dict[str, Any]) -> Iterator[
         svg = _curves(by_size, looks, "Training tokens", "Test F1", log=True)
         yield 2, Plot(f"F1 against training size ({learner})", svg)
     yield 3, Plot(f"The gap from train to test: wider is more overfitted ({learner})", _gaps(first))
+
+
+def _best_by_clusters(row: Result) -> Points:
+    """One point for each K, whatever else was tuned with it."""
+    points = sorted((tried["choice"]["clusters"][0], tried["dev_f1"]) for tried in row["tuning"])
+    return list(dict(points).items())
 
 
 def _curves(

@@ -18,6 +18,14 @@ from .splits import first_tokens
 
 Result = dict[str, Any]
 
+_CORPUS_TITLES = {
+    "hi": "Hindi",
+    "bn": "Bengali",
+    "jnlpba": "JNLPBA",
+    "es": "CoNLL-2002 Spanish",
+    "nl": "CoNLL-2002 Dutch",
+}
+
 
 def collect_results(
     study: Block, data: Data, trials: Sequence[Trial], notes: list[str]
@@ -28,18 +36,20 @@ def collect_results(
         docs = first_tokens(separable(data.docs["train"]), size) if size else data.docs["train"]
         names = {name_of(mention, docs) for mention in expected_in(docs)}
         table = [trial for trial in trials if trial.size == size]
-        # Published figures go with the first size.
-        shared = {"tokens": sum(map(len, docs))} | ({"published": None} if rows else {})
+        shared: Result = {"tokens": sum(map(len, docs))}
+        # Published figures go with the grid's first size, which the data may be too small for.
+        if size != study["sizes"][0]:
+            shared["published"] = None
         results = [_result(trial, answers, names) | shared for trial in table if trial.tests]
         _compare(results, [trial for trial in table if trial.entry.row == trials[0].entry.row])
         rows += results
     tuning = "the dev split" if "dev" in data.docs else f"{study['folds']} folds of train"
     return {
-        "title": study["title"],
+        "title": study["title"].replace("{data}", _CORPUS_TITLES.get(data.name, data.name)),
         "corpus": data.name,
         "lang": data.lang,
         "splits": {part: vars(count(docs)) for part, docs in data.docs.items()},
-        "stand_in": study.get("stand_in", False),
+        "stand_in": study.get("stand_in", False) and any(row["published"] for row in rows),
         "tuned_on": tuning,
         "notes": [study["note"], *notes] if "note" in study else notes,
         "rows": rows,

@@ -39,7 +39,7 @@ def to_csv(results: dict[str, Any]) -> str:
     writer = csv.writer(stream)
     writer.writerow(_COLUMNS)
     for row in results["rows"]:
-        flat = _flat(row) | {"stand_in": results["stand_in"]}
+        flat = _flat(row) | {"stand_in": results["stand_in"] if row["published"] else None}
         writer.writerow(_field(flat.get(column)) for column in _COLUMNS)
     return stream.getvalue()
 

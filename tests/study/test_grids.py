@@ -15,8 +15,16 @@ SHIPPED |= {"booster_es": (4, 2), "booster_nl": (4, 2), "quick": (10, 0)}
 
 @pytest.mark.parametrize("name", shipped_grids())
 def test_every_shipped_grid_is_valid(name):
-    entries = load_grid(name, {}).entries
+    grid = load_grid(name, {})
+    entries = grid.entries
+    assert grid.study["title"].endswith(", on {data}") == ("corpus" in grid.study)
     assert (len(entries), sum(bool(entry.published) for entry in entries)) == SHIPPED[name]
+
+
+def test_the_combined_row_tunes_all_that_its_parts_do():
+    choices = {e.row: [c.choice for c in e.candidates] for e in load_grid("table5", {}).entries}
+    crossed = [a | b for a in choices["selection"] for b in choices["clustering"]]
+    assert len(choices["combined"]) == 9 and all(each in choices["combined"] for each in crossed)
 
 
 def test_settings_of_one_name_move_in_step_and_others_are_crossed():
@@ -28,12 +36,12 @@ def test_settings_of_one_name_move_in_step_and_others_are_crossed():
 def test_a_grid_adjusts_the_one_it_extends_and_keeps_the_order_of_rows(study):
     Path("more.cfg").write_text(
         '[study]\nextends = "grid.cfg"\nlearners = ["crf"]\n'
-        "[features]\n[features.words]\noffsets = [2]\n"
+        "[features]\n[features.words]\noffsets = [0, 2]\n"
     )
     entries = load_grid("more.cfg", {}).entries
     assert [(each.row, each.learner) for each in entries] == [("whole", "crf"), ("brown", "crf")]
     words = entries[0].candidates[0].setting["features"]["words"]
-    assert (words["attributes"], words["offsets"]) == (["lower"], [2])
+    assert (words["attributes"], words["offsets"]) == (["lower"], [0, 2])
 
 
 def test_other_data_makes_a_grids_corpus_a_stand_in():

@@ -1,13 +1,15 @@
 import json
 import shutil
+from functools import wraps
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import spacy
 from samples import KNOWN, KNOWN_NAMES, SAMPLE, sample_docs
 
 from spacy_nerfr.language.blank import blank_pipeline
-from spacy_nerfr.study import workbench
+from spacy_nerfr.study import clock, workbench
 
 HI = SAMPLE / "hi"
 POS_GROUP = '[features.tags]\n@misc = "nerfr.window.v1"\nattributes = ["tag"]\noffsets = [0]\n'
@@ -31,9 +33,10 @@ def without_plots(monkeypatch):
     monkeypatch.setattr("spacy_nerfr.study.report.draw_plots", lambda rows: [])
 
 
-def best_config_scores(run, results, test=HI / "test.conll"):
+def best_config_scores(run, results, test=HI / "test.conll", dev=("--dev", HI / "dev.conll")):
     """The F1 of a model that `nerfr train` makes from best.cfg, and the study's own."""
-    assert run("train", HI / "train.conll", "--config", "out/best.cfg", "--output", "m")[0] == 0
+    options = *dev, "--config", "out/best.cfg", "--output", "m"
+    assert run("train", HI / "train.conll", *options)[0] == 0
     trained = 100 * json.loads(run("evaluate", "m", test, "--json")[1])["ents_f"]
     return trained, pytest.approx(results["rows"][results["best"]["place"]]["f1_by_seed"][0])
 
@@ -45,13 +48,40 @@ def test_the_quick_grid_needs_only_a_training_file(study):
     assert len(results["rows"]) == 10 and "the efficiency preset" in study.out
 
 
-@pytest.mark.parametrize("learner", ["crf", "maxent", "tree"])
+@pytest.mark.parametrize("learner", ["crf", "maxent", "tree", "boost"])
 def test_the_best_config_trains_the_model_that_the_study_scored(study, run, learner):
     study.replace("[rows.whole]", "")
     study.add(f'learners = ["{learner}"]\nlexicon = {{"@misc": "nerfr.lexicon.v1"}}')
     shutil.copy(HI / "raw.txt", "raw $text.txt")
     trained, studied = best_config_scores(run, study("--raw-text", "raw $text.txt"))
     assert 0 < trained == studied
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        'learners = ["boost"]\nlearner = {"rounds": 400, "choose_rounds": true}',
+        'learners = ["crf"]\nselection = {"@misc": "nerfr.forward_selection.v1"}',
+    ],
+    ids=["boost", "forward selection"],
+)
+def test_only_the_tested_model_is_tuned_on_dev(study, run, monkeypatch, row):
+    learn, has_dev = workbench.learn, []
+    monkeypatch.setattr(
+        workbench, "learn", lambda r, data: has_dev.append(bool(data.dev)) or learn(r, data)
+    )
+    study.replace("[0, 1]}", "[0]}")
+    study.replace("[rows.whole]", "")
+    study.replace('reduce = {"words": "brown"}', row)
+    trained, studied = best_config_scores(run, study())
+    assert trained == studied and has_dev == [False, True]
+    trained, studied = best_config_scores(run, study(dev=None), dev=())
+    assert trained == studied and not any(has_dev[2:])
+
+
+def test_a_tree_goes_without_a_presets_selection(study):
+    study.grid.write_text('[study]\npreset = "size"\nlearners = ["tree", "crf"]\n[rows]\n[rows.a]')
+    assert ["selection" in row["setting"] for row in study()["rows"]] == [False, True]
 
 
 @pytest.mark.parametrize("preset", ["accuracy", "size"])
@@ -130,7 +160,8 @@ def test_cells_share_the_text_and_the_reductions(study, monkeypatch):
     calls = []
     for owner, name in [(workbench, "TrainingText"), (Brown, "__call__")]:
         real = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *a, f=real, n=name: calls.append(n) or f(*a))
+        spy = wraps(real)(lambda *a, f=real, n=name: calls.append(n) or f(*a))
+        monkeypatch.setattr(owner, name, spy)
     study()
     assert calls == ["TrainingText", "__call__", "__call__"]
 
@@ -162,6 +193,30 @@ def test_sizes_each_get_a_baseline_and_one_beyond_the_data_is_all_of_it(study):
     assert 400 <= rows[0]["tokens"] < 440 and rows[0]["features"] < rows[4]["features"]
     assert rows[3]["difference"]["value"] == pytest.approx(rows[3]["f1"] - rows[1]["f1"])
     assert [row["published"] for row in rows[2::4]] == [50, None]
+
+
+def test_a_shipped_grid_claims_nothing_of_its_own_corpus_for_other_data(study):
+    study.grid.write_text(
+        '[study]\nextends = "table6"\n[rows]\n[rows.a]\nlearners = ["crf"]\npublished = {"crf": 50}'
+    )
+    results = study()
+    assert results["title"].endswith("training data, on train.conll")
+    assert results["rows"][0]["published"] is None and not results["stand_in"]
+    assert "True" not in Path("out/results.csv").read_text("utf-8")
+
+
+def test_the_clock_leaves_out_compiling(monkeypatch):
+    from numba.core.compiler_lock import global_compiler_lock
+
+    now = [0.0]
+    monkeypatch.setattr(clock, "time", SimpleNamespace(thread_time=lambda: now[0]))
+    start = clock.cpu_seconds()
+    with global_compiler_lock:
+        now[0] += 10
+        with global_compiler_lock:
+            now[0] += 10
+    now[0] += 1
+    assert clock.cpu_seconds() - start == pytest.approx(1)
 
 
 def test_a_tagger_gives_pos_to_the_study_and_to_its_best_config(study, run, tagger):
