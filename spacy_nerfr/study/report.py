@@ -42,10 +42,11 @@ def render_report(results: dict[str, Any], config: str) -> str:
 
 
 def _sampled(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The first result of each row that reduces anything."""
+    """The first result of each row that reduces anything, less what it shares with the baseline."""
     firsts: dict[str, Any] = {}
     for row in rows:
-        firsts.setdefault(row["row"], row)
+        own = [each for each in row["samples"] if row is rows[0] or each not in rows[0]["samples"]]
+        firsts.setdefault(row["row"], row | {"samples": own})
     return [row for row in firsts.values() if row["samples"]]
 
 

@@ -1,6 +1,7 @@
 """A glimpse of what the reductions did: the top selected values, and a few clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,14 @@ from ..features.templates import Template
 from ..features.training_text import TrainingText
 from ..features.vocabulary import FIRST_VALUE
 
-_TEMPLATES, _VALUES, _CLUSTERS, _MEMBERS = 2, 12, 4, 8
-_WORDS = [((name, 0),) for name in ("word", "lower")]
+_TEMPLATES, _VALUES, _CLUSTERS, _MEMBERS = 5, 12, 4, 8
+_WORDS = ("word", "lower")
 
 
 def sample_reductions(encoder: Encoder, training: TrainingText) -> list[dict[str, Any]]:
-    """For a few reduced templates: whole words first, since they are the easiest to judge."""
-    reduced = [(s, slot) for s, slot in enumerate(encoder.slots) if slot.table.method]
-    reduced.sort(key=lambda each: encoder.vocabularies[each[1].source].parts not in _WORDS)
     samples = []
-    for s, slot in reduced[:_TEMPLATES]:
+    for s in islice(_of_each_kind(encoder), _TEMPLATES):
+        slot = encoder.slots[s]
         vocabulary, table = encoder.vocabularies[slot.source], slot.table
         column = training.observe(Template(vocabulary.parts, (0,))).column
         counts = np.bincount(column)
@@ -35,6 +34,21 @@ def sample_reductions(encoder: Encoder, training: TrainingText) -> list[dict[str
             }
         )
     return samples
+
+
+def _of_each_kind(encoder: Encoder) -> Iterator[int]:
+    """The middle reduced slot of each kind: prefixes, suffixes, conjunctions and so on.
+
+    Whole words are the easiest to judge, so they come first, with the two nearest the middle.
+    """
+    kinds: dict[str, list[int]] = {}
+    for s, slot in enumerate(encoder.slots):
+        if slot.table.method:
+            (name, _), *more = encoder.vocabularies[slot.source].parts
+            kinds.setdefault("&" if more else name.partition(":")[0], []).append(s)
+    for kind in sorted(kinds, key=lambda kind: (kind not in _WORDS, kind == "&")):
+        middle = len(kinds[kind]) // 2
+        yield from kinds[kind][max(middle - (kind in _WORDS), 0) : middle + 1]
 
 
 def _selected(table: Table, by_count: Ints) -> Ints:

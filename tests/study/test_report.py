@@ -38,6 +38,20 @@ def test_the_page_has_every_part_and_needs_no_other_file(study):
     assert Path("out/report.html").read_text("utf-8").count(">शब्द $x^$</text>") == 4
 
 
+def test_samples_show_each_kind_of_template_and_words_on_both_sides(study):
+    study.grid.write_text(
+        '[study]\nextends = "quick"\nlearners = ["crf"]\nseeds = [0]\n[rows]\n[rows.a]\n'
+        '[rows.b]\nreduce = {"words": "chi2", "affixes": "chi2"}\n'
+        '[rows.c]\nreduce = {"words": "chi2"}'
+    )
+    study()
+    shown = [
+        text for text in Page("out/report.html").texts if text.endswith(("(chi2)", "(frequency)"))
+    ]
+    assert {"lower[-1]", "lower[+1]", "prefix:3[0]", "suffix:3[0]"} <= {t.split()[0] for t in shown}
+    assert sum("&" in text for text in shown) == 1  # the baseline's, which is not repeated
+
+
 def test_users_text_stays_text(study):
     for part in ("train", "dev", "test"):
         lines = []
