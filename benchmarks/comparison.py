@@ -7,11 +7,11 @@ from .corpora import Corpus
 from .page import table
 from .plot import Point, replot
 from .run import Result, Run
-from .systems import LEARNERS, PRESETS, System
+from .systems import FINAL, LEARNERS, PRESETS, System
 
 
 def presets(run: Run) -> str:
-    return _ours(run, "presets", PRESETS)
+    return _ours(run, "presets", [*PRESETS, FINAL])
 
 
 def learners(run: Run) -> str:

@@ -82,7 +82,8 @@ class Run:
         print(f"{corpus.name}: {system.name}, seed {seed}", flush=True)
         warm_up(system)
         recognizer = system.build(corpus, seed).recognizer
-        seconds = cpu_seconds(recognizer.fit, corpus.train)
+        docs = corpus.train + corpus.dev if system.with_dev else corpus.train
+        seconds = cpu_seconds(recognizer.fit, docs)
         return Fitted(recognizer.to_bytes(), seconds)
 
 

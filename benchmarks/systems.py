@@ -15,6 +15,7 @@ class System:
     learner: str | None = None
     config: Path | None = None
     gazetteer: Path | None = None
+    with_dev: bool = False  # trains on the dev split too
 
     def build(self, corpus: Corpus, seed: int = 0) -> Built:
         """Only presets take a seed."""
@@ -33,6 +34,7 @@ class System:
 
 PRESETS = [System(name, optimize=name) for name in ("efficiency", "accuracy", "size")]
 EFFICIENCY = PRESETS[0]
+FINAL = System("accuracy, on train and dev", optimize="accuracy", with_dev=True)
 BOOST = System("boost", learner="boost")
 LEARNERS = [
     System("crfsuite", learner="crfsuite"),
