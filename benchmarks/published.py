@@ -12,6 +12,9 @@ _PROFILES = Path(__file__).with_name("reduced.cfg")
 _BOOSTER = {"es": "76.61", "nl": "75.36"}
 _STUDY = {
     System("maxent, the study's features", learner="maxent", config=_COMBINED): {"jnlpba": "67.24"},
+    System("maxent, ours with class profiles", learner="maxent", config=_PROFILES): {
+        "jnlpba": "67.24"
+    },
     System("crf, the study's features", config=_COMBINED): {"jnlpba": "71.56"},
     System("crf, ours with class profiles", config=_PROFILES): {"jnlpba": "71.56"},
 }

@@ -3,12 +3,12 @@
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numba
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats, Ints
 from ..decoding.chain import ChainModel
 from ..decoding.constraints import FREE, ONLY, PEELED, rule_masks
 from ..decoding.tagset import TagSet
@@ -44,42 +44,57 @@ class CRF:
     rounding: float
     views: tuple[str, ...]
     seed: int
+    temperature: float | None
 
     def __call__(self, data: TrainingSet) -> ChainModel:
         tagset = data.tagset
         random = np.random.default_rng(self.seed)
-        learned, transitions = (self._average if self.views else self._train)(data, random)
+        sentences = with_margins(data, self.cost, self.margin)
+        train = self._average if self.views else self._train
+        learned, transitions = train(data, sentences, random)
         weights = aligned_zeros(data.n_features, tagset.width)
         finish_weights(learned, len(tagset), len(tagset.labels), float(self.rounding), weights)
         history = aligned_zeros(1, len(tagset) + 1, tagset.width)
         history[0, :-1] = transitions
         # Beating the wrong tags' head start makes scores too large to read as probabilities.
-        return ChainModel(tagset, weights, history, temperature=1 + self.cost / 4)
+        return ChainModel(
+            tagset, weights, history, temperature=self.temperature or 1 + self.cost / 4
+        )
 
-    def _average(self, data: TrainingSet, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def _average(
+        self, data: TrainingSet, sentences: Sentences, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
         """Each view has its own random numbers, so the threads cannot change the result."""
-        parts = [_without(data, view) for view in self.views]
-        names = [f" of view {number + 1}" for number in range(len(parts))]
-        with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
-            members = pool.map(self._train, parts, random.spawn(len(parts)), names)
-            learned, transitions = next(members)
-            for other, other_transitions in members:
-                learned += other
-                transitions += other_transitions
+        parts = [sentences._replace(slots=_slots_left(data, view)) for view in self.views]
+
+        def train(number: int, random: np.random.Generator) -> tuple[Bools, Floats, Floats]:
+            weights, transitions = self._train(
+                data, parts[number], random, f" of view {number + 1}"
+            )
+            moved = weights != 0  # few are, so a finished view waits in little memory
+            return moved, weights[moved], transitions
+
+        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        with ThreadPoolExecutor(threads) as pool:
+            # Another thread cannot reuse the memory that this one has freed.
+            each = pool.map if threads > 1 else map
+            members = list(each(train, range(len(parts)), random.spawn(len(parts))))
+        learned = aligned_zeros(*members[0][0].shape)
+        for moved, weights, _ in members:
+            learned[moved] += weights
         learned /= len(parts)
-        return learned, transitions / len(parts)
+        return learned, np.mean([transitions for *_, transitions in members], axis=0)
 
     def _train(
-        self, data: TrainingSet, random: np.random.Generator, name: str = ""
+        self, data: TrainingSet, sentences: Sentences, random: np.random.Generator, name: str = ""
     ) -> tuple[Floats, Floats]:
         n_tags, n_labels = len(data.tagset), len(data.tagset.labels)
-        sentences = with_margins(data, self.cost, self.margin)
         learned, legal = starting_point(data), legal_steps(data.tagset)
         shares = np.zeros(learned.weights.shape[1], dtype=np.float32)
         shares[:n_tags] = 1
         shares[0] += _LABEL_RATE  # `O` is its own label
         shares[n_tags : n_tags + n_labels] = _LABEL_RATE
-        first_rate = self.rate / max(_busy_slots(data), _FEWEST_SLOTS)
+        first_rate = self.rate / max(_busy_slots(sentences), _FEWEST_SLOTS)
         work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), data.tagset.width)
         losses = np.zeros(data.n_sentences)
         reason = "that is the limit set by `epochs`"
@@ -102,18 +117,18 @@ class CRF:
         return learned.weights, learned.transitions
 
 
-def _without(data: TrainingSet, view: str) -> TrainingSet:
-    """The data without the templates whose names the view matches."""
+def _slots_left(data: TrainingSet, view: str) -> Ints:
+    """The slots whose names the view does not match."""
     names = map(data.encoder.slot_name, range(data.features.shape[1]))
     kept = [not (view and re.search(view, name)) for name in names]
     if not any(kept):
         raise NerfrError(f"The CRF's view {view!r} leaves out every template. Narrow it.")
-    return replace(data, features=data.features.compress(kept, axis=1))
+    return np.flatnonzero(kept)
 
 
-def _busy_slots(data: TrainingSet) -> float:
+def _busy_slots(data: Sentences) -> float:
     """How many features a token has on average. Its score moves by that many weights' steps."""
-    sample = data.features[:: len(data.features) // 5000 + 1]
+    sample = data.features[:: len(data.features) // 5000 + 1, data.slots]
     return int(np.count_nonzero(sample)) / len(sample)
 
 
@@ -150,5 +165,5 @@ def with_margins(data: TrainingSet, cost: float, margin: float) -> Sentences:
     with_head_start = len(masks) + n_tags * (data.rules == PEELED) + data.tags
     open_rules = np.where(known, with_head_start, data.rules).astype(np.int32)
     gold_rules = np.where(known, ONLY + data.tags, data.rules).astype(np.int32)
-    features = np.ascontiguousarray(data.features)
-    return Sentences(features, data.tags, data.starts, open_rules, gold_rules, costs)
+    features, slots = np.ascontiguousarray(data.features), np.arange(data.features.shape[1])
+    return Sentences(features, slots, data.tags, data.starts, open_rules, gold_rules, costs)

@@ -33,10 +33,11 @@ class Sentences(NamedTuple):
     """As in `TrainingSet`. The two kinds of rule are (positions,) rows of costs: (rules, width).
 
     The loss is log Z under `open_rules`, less log Z under `gold_rules`. For a fully labelled
-    sentence the latter is just the score of `tags`.
+    sentence the latter is just the score of `tags`. Only the columns `slots` of `features` count.
     """
 
     features: Ints
+    slots: Ints
     tags: Ints
     starts: Ints
     open_rules: Ints
@@ -79,7 +80,7 @@ def train_epoch(
 
     legal: (tags + 2, width), laid out as `Chain.steps`, with 1 for a legal step and else 0.
     """
-    features, tags, starts, open_rules, gold_rules, costs = data
+    features, slots, tags, starts, open_rules, gold_rules, costs = data
     weights, squares, transitions, transition_squares = learned
     n_tags, width = transitions.shape
     steps = legal.copy()
@@ -87,14 +88,21 @@ def train_epoch(
     pairs = np.zeros((n_tags, width), dtype=np.float32)
     counts = np.zeros((n_tags, width), dtype=np.float32)
     rows = np.zeros((work.shape[1], weights.shape[1]), dtype=np.float32)
-    active = np.zeros((work.shape[1], features.shape[1]), dtype=np.int32)
+    active = np.zeros((work.shape[1], len(slots)), dtype=np.int32)
+    picked = np.zeros(active.shape, dtype=np.int32)
     exponentiate(transitions, legal, steps, reverse_steps)
     unapplied = 0
 
     for turn in range(len(order)):
         first = np.int64(starts[order[turn]])
         length = starts[order[turn] + 1] - first
-        _drop_out(features, first, length, step.dropout, seed + np.uint64(first), active)
+        source, row = features, first
+        if len(slots) < features.shape[1]:
+            for i in range(length):
+                for slot in range(len(slots)):
+                    picked[i, slot] = features[first + i, slots[slot]]
+            source, row = picked, np.int64(0)
+        _drop_out(source, row, length, step.dropout, seed + np.uint64(first), active)
         _score(active, length, weights, 1 / (1 - step.dropout), n_tags, n_labels, rows, work)
 
         loss, partial = 0.0, False

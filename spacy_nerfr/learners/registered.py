@@ -22,6 +22,7 @@ def crf(
     rounding: float = 0.0625,
     views: list[str] | None = None,
     seed: int = 0,
+    temperature: float | None = None,
 ) -> "Learner":
     """A linear-chain CRF, trained by AdaGrad. `rate` is shared out among a token's features.
 
@@ -30,6 +31,8 @@ def crf(
 
     With `views`, the model is the mean of one CRF for each. A view is a regular expression for
     the templates that its CRF goes without, so that strong features cannot crowd out weak ones.
+
+    Probabilities divide the scores by `temperature`, which by default follows from `cost`.
     """
     from .crf import CRF
 
@@ -40,13 +43,15 @@ def crf(
     require_range("margin", margin, 0, 10)
     require_range("rounding", rounding, 0, 1)
     require_seed(seed)
+    if temperature is not None:
+        require_range("temperature", temperature, 0.1, 10)
     try:
         if isinstance(views, str):
             raise TypeError("it is not a list")
         patterns = tuple(re.compile(view).pattern for view in views or ())
     except (TypeError, re.error) as error:
         raise NerfrError(f"views must be a list of regular expressions: {error}.") from None
-    return CRF(epochs, rate, dropout, cost, margin, rounding, patterns, seed)
+    return CRF(epochs, rate, dropout, cost, margin, rounding, patterns, seed, temperature)
 
 
 @registry.misc("nerfr.crfsuite.v1")

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samples import train
+from samples import KNOWN, KNOWN_NAMES, train
 from scipy.special import logsumexp
 from toy_learning import legal_paths, noisy_set
 
@@ -162,3 +162,14 @@ def test_views_give_one_model_on_any_number_of_threads(monkeypatch):
         return train(learner=learner).get_pipe("nerfr_crf").to_bytes()
 
     assert saved(1) == saved(3)
+
+
+def test_a_higher_temperature_lowers_the_scores_of_the_same_entities():
+    def found(temperature):
+        nlp = train(learner={"temperature": temperature}, spans_key="found")
+        doc = nlp(KNOWN)
+        spans = doc.spans["found"]
+        return [span.text for span in spans], spans.attrs["scores"]
+
+    (names, cool), (same_names, warm) = found(1.0), found(3.0)
+    assert names == same_names == KNOWN_NAMES and (warm < cool).all()
