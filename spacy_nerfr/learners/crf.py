@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Floats, Ints
 from ..decoding.chain import ChainModel
 from ..decoding.constraints import FREE, ONLY, PEELED, rule_masks
 from ..decoding.tagset import TagSet
@@ -67,22 +67,21 @@ class CRF:
         """Each view has its own random numbers, so the threads cannot change the result."""
         parts = [sentences._replace(slots=_slots_left(data, view)) for view in self.views]
 
-        def train(number: int, random: np.random.Generator) -> tuple[Bools, Floats, Floats]:
+        def train(number: int, random: np.random.Generator) -> tuple[Ints, Floats, Floats]:
             weights, transitions = self._train(
                 data, parts[number], random, f" of view {number + 1}"
             )
-            moved = weights != 0  # few are, so a finished view waits in little memory
-            return moved, weights[moved], transitions
+            moved = np.flatnonzero(weights)  # few are, so a finished view waits in little memory
+            return moved, weights.take(moved), transitions
 
         threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         with ThreadPoolExecutor(threads) as pool:
             # Another thread cannot reuse the memory that this one has freed.
             each = pool.map if threads > 1 else map
             members = list(each(train, range(len(parts)), random.spawn(len(parts))))
-        learned = aligned_zeros(*members[0][0].shape)
+        learned = aligned_zeros(data.n_features, _columns(data.tagset))
         for moved, weights, _ in members:
-            learned[moved] += weights
-        learned /= len(parts)
+            learned.reshape(-1)[moved] += weights / np.float32(len(parts))
         return learned, np.mean([transitions for *_, transitions in members], axis=0)
 
     def _train(
@@ -132,9 +131,13 @@ def _busy_slots(data: Sentences) -> float:
     return int(np.count_nonzero(sample)) / len(sample)
 
 
+def _columns(tagset: TagSet) -> int:
+    return padded(len(tagset) + len(tagset.labels))
+
+
 def starting_point(data: TrainingSet) -> Parameters:
     tagset, initial = data.tagset, data.initial
-    rows = (data.n_features, padded(len(tagset) + len(tagset.labels)))
+    rows = (data.n_features, _columns(tagset))
     steps = (len(tagset), tagset.width)
     learned = Parameters(*(aligned_zeros(*shape) for shape in (rows, rows, steps, steps)))
     if initial is None:
