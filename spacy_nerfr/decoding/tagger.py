@@ -11,7 +11,7 @@ from ..features.attributes import find_attribute
 from ..features.encoder import Encoder
 from ..features.gazetteer_names import Names
 from ..features.gold import Spans
-from ..features.text import BEGIN, INSIDE, Text
+from ..features.text import Text
 from .constraints import free_rules, require_given
 from .lexicon import require_names
 from .model import LinearModel, Model
@@ -60,7 +60,7 @@ class Tagger:
         """With `keep_entities`, those already on the Docs constrain the rest."""
         text, evidence = self._read(docs, keep_entities)
         rules = free_rules(text)
-        if keep_entities and ((text.iob == BEGIN) | (text.iob == INSIDE)).any():
+        if keep_entities and text.taken.any():
             require_given(rules, text, self.model.tagset)
         if self.lexicon:
             require_names(rules, text, self.lexicon, self.model.tagset)

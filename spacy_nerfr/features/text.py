@@ -86,12 +86,16 @@ class Text:
         return len(self.tokens)
 
     @cached_property
+    def taken(self) -> Bools:
+        """(tokens,): those that the Docs already have in an entity, or blocked."""
+        return np.asarray((self.iob == BEGIN) | (self.iob == INSIDE))
+
+    @cached_property
     def types(self) -> Hashes:
         """Read apart from the rest, since most text to be tagged has no entities yet."""
         types = np.zeros(len(self.iob), dtype=np.uint64)
         bounds = self.doc_starts.tolist()
-        taken = np.flatnonzero((self.iob == BEGIN) | (self.iob == INSIDE))
-        for number in np.unique(self.doc_of(taken)).tolist():
+        for number in np.unique(self.doc_of(np.flatnonzero(self.taken))).tolist():
             types[bounds[number] : bounds[number + 1]] = self.docs[number].to_array([ENT_TYPE])
         return types
 
@@ -128,7 +132,7 @@ class Text:
         iob = self.iob.copy()
         firsts = self.doc_starts[self.doc_starts < len(iob)]
         iob[firsts[iob[firsts] == INSIDE]] = BEGIN  # a Doc cut from the middle of an entity
-        inside = ((iob == BEGIN) | (iob == INSIDE)) & (self.types != 0)
+        inside = self.taken & (self.types != 0)
         goes_on = np.zeros(len(iob), dtype=bool)
         goes_on[1:] = (iob[1:] == INSIDE) & inside[:-1] & (self.types[1:] == self.types[:-1])
         entity = (np.cumsum(inside & ~goes_on) * inside)[self.tokens[words]]

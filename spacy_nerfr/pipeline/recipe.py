@@ -90,6 +90,10 @@ class Recipe:
         )
 
     @property
+    def tunes_on_dev(self) -> bool:
+        return any(getattr(part, "tunes_on_dev", False) for part in (self.learner, self.selection))
+
+    @property
     def templates(self) -> list[Template]:
         return [template for group in self.features.values() for template in group or ()]
 

@@ -58,8 +58,7 @@ def train_pipeline(
         dev_docs = _read(dev, built.nlp, reading)
         account = f"Scores on {dev}."
         built.recognizer.fit(docs, dev_docs, resume=bool(resume))
-        recipe = built.recognizer.recipe.completed()
-        if any(getattr(part, "tunes_on_dev", False) for part in (recipe.learner, recipe.selection)):
+        if built.recognizer.recipe.completed().tunes_on_dev:
             account += " Training was tuned on it, so they may be a little optimistic."
         outcome = Outcome(evaluate(built.nlp, dev_docs), account)
     else:

@@ -34,9 +34,8 @@ def write_entities(
     iob[spans.starts] = BEGIN
     types[inside] = np.repeat(labels[spans.labels], spans.ends - spans.starts)
     if annotated and keep_entities:
-        given = (text.iob == BEGIN) | (text.iob == INSIDE)
         before = np.concatenate([doc.to_array(attributes) for doc in text.docs])
-        columns[given, : len(attributes)] = before[given]
+        columns[text.taken, : len(attributes)] = before[text.taken]
     if set_sentences:
         attributes.append(SENT_START)
         columns[:, -1] = np.where(text.sentence_marks, text.sentence_marks, as_marks(text.is_start))

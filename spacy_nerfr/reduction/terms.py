@@ -66,11 +66,11 @@ class Terms:
     @cached_property
     def possible(self) -> Bools:
         """(values,): false for an n-gram that no token sees, as one that is an edge at offset 0."""
-        observations = self.observations
-        possible = np.full(len(self), len(observations.vocabulary.parts) == 1)
-        if not possible[0]:
-            for offset in self._offsets:
-                possible[observations.at(offset)] = True
+        if len(self.observations.vocabulary.parts) == 1:
+            return np.ones(len(self), dtype=bool)
+        possible = np.zeros(len(self), dtype=bool)
+        for offset in self._offsets:
+            possible[self.observations.at(offset)] = True
         return possible
 
     @property

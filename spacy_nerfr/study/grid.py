@@ -77,10 +77,6 @@ def recipe_of(setting: Block) -> Recipe:
     return Recipe(None, **registry.resolve({"setting": setting})["setting"])
 
 
-def tunes_on_dev(recipe: Recipe) -> bool:
-    return any(getattr(part, "tunes_on_dev", False) for part in (recipe.learner, recipe.selection))
-
-
 @contextmanager
 def _blaming(place: str) -> Iterator[None]:
     try:

@@ -13,7 +13,7 @@ from ..progress import logger
 from .blocks import with_setting
 from .cells import Cell, Supplies
 from .executors import Executor
-from .grid import Candidate, Entry, recipe_of, tunes_on_dev
+from .grid import Candidate, Entry, recipe_of
 from .scoring import f1
 from .store import Store
 from .workbench import Outcome
@@ -70,7 +70,7 @@ class Runner:
 
     def _tuning_cells(self, trial: Trial, candidate: Candidate) -> list[Cell]:
         no_choice = len(trial.entry.candidates) == 1
-        if no_choice and self.folds == [None] and not tunes_on_dev(recipe_of(candidate.setting)):
+        if no_choice and self.folds == [None] and not recipe_of(candidate.setting).tunes_on_dev:
             return []  # the final cell gives the dev score
         setting = with_setting(candidate.setting, "seed", trial.entry.seeds[0])
         return [Cell(setting, trial.size, fold) for fold in self.folds]

@@ -34,7 +34,7 @@ from ..progress import logger
 from .blocks import Block, canonical, with_files
 from .cells import Cell, Supplies
 from .clock import cpu_seconds
-from .grid import recipe_of, tunes_on_dev
+from .grid import recipe_of
 from .samples import sample_reductions
 from .scoring import counts, expected_in, found_in
 from .splits import first_tokens, fold_of
@@ -163,7 +163,7 @@ class _Workbench:
             encoded.encoder, tagset, encoded.features, training.text, training.gold
         )
         # A cell is never scored on data that it was fitted on.
-        fits_dev = cell.final and tunes_on_dev(recipe)
+        fits_dev = cell.final and recipe.tunes_on_dev
         if split.held_out and fits_dev:
             data = replace(data, dev=encode_more(data, split.held_out))
         start = cpu_seconds()
