@@ -13,10 +13,10 @@ from typing import Any
 from spacy.tokens import Doc
 
 import spacy_nerfr
+from spacy_nerfr.api.options import Choices
+from spacy_nerfr.api.student import train_student
+from spacy_nerfr.api.teacher import label
 from spacy_nerfr.bulk.reading import Batch
-from spacy_nerfr.training.choices import Choices
-from spacy_nerfr.training.distilling import train_student
-from spacy_nerfr.training.teaching import label
 
 from .corpora import Corpus, draw, load, raw_lines, sentences
 from .keeping import kept

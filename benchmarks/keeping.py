@@ -10,7 +10,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from spacy_nerfr.pretrained.store import remembering
+from spacy_nerfr.pretrained.cache import remembering
 from spacy_nerfr.support.store import Store
 
 from .corpora import ROOT

@@ -13,7 +13,7 @@ from spacy_nerfr.bulk.annotator import Annotator, Settings
 from spacy_nerfr.bulk.reading import Batch
 from spacy_nerfr.bulk.uncertainty import choose
 from spacy_nerfr.corpus.passage import LocatedDoc, Passage, build_doc, entities_of
-from spacy_nerfr.review.suspects import find_suspects
+from spacy_nerfr.evaluation.suspects import find_suspects
 
 from .corpora import Corpus, draw, sentences
 from .page import table

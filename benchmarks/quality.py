@@ -3,9 +3,9 @@
 import numpy as np
 
 import spacy_nerfr
+from spacy_nerfr.evaluation.predictions import score
 from spacy_nerfr.pipeline.upstream import bare
 from spacy_nerfr.support.arrays import Bools, Floats
-from spacy_nerfr.training.scoring import score
 
 from .corpora import Corpus
 from .page import table

@@ -9,14 +9,14 @@ import numpy as np
 from spacy.tokens import Doc
 from thinc.api import Config
 
+from spacy_nerfr.api.estimate import cut_folds
 from spacy_nerfr.features.templates import Reduction, Template
 from spacy_nerfr.features.training_text import Observations, TrainingText
-from spacy_nerfr.fitting.fit import encode, encode_more, learn
-from spacy_nerfr.fitting.presets.loading import load_preset
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.reduction import registered
 from spacy_nerfr.reduction.selection.scores import SCORERS
-from spacy_nerfr.training.estimating import cut_folds
+from spacy_nerfr.training.presets.files import load_preset
+from spacy_nerfr.training.trainer import encode, encode_more, learn
 
 from .corpora import ROOT, SAMPLE, Corpus, load
 from .page import table

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from spacy_nerfr.training.building import Built
-from spacy_nerfr.training.scoring import score
+from spacy_nerfr.api.untrained import Built
+from spacy_nerfr.evaluation.predictions import score
 
 from . import baseline
 from .corpora import SAMPLE, Corpus, load

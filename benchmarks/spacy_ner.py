@@ -5,7 +5,7 @@ from spacy.cli.init_config import init_config
 from spacy.cli.train import train
 from spacy.tokens import DocBin
 
-from spacy_nerfr.training.scoring import score
+from spacy_nerfr.evaluation.predictions import score
 
 from .comparison import compare
 from .corpora import Corpus

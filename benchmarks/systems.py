@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from spacy_nerfr.training.building import Built, build_pipeline
-from spacy_nerfr.training.choices import Choices
+from spacy_nerfr.api.options import Choices
+from spacy_nerfr.api.untrained import Built, build_pipeline
 
 from .corpora import Corpus
 

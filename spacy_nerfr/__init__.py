@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spacy_nerfr.interface.estimator import EntityTagger
-    from spacy_nerfr.interface.evaluating import evaluate
-    from spacy_nerfr.interface.reading import read
-    from spacy_nerfr.interface.training import train
+    from spacy_nerfr.api.estimator import EntityTagger
+    from spacy_nerfr.api.evaluate import evaluate
+    from spacy_nerfr.api.read import read
+    from spacy_nerfr.api.train import train
 
 __all__ = ["EntityTagger", "evaluate", "read", "train"]
 
 # spaCy imports this package in every process, so each name is loaded when it is first used.
-_MODULES = dict(zip(__all__, ["estimator", "evaluating", "reading", "training"], strict=True))
+_MODULES = dict(zip(__all__, ["estimator", "evaluate", "read", "train"], strict=True))
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.interface.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.api.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

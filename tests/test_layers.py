@@ -9,8 +9,17 @@ ROOT = Path(__file__).resolve().parent.parent
 # A part imports only from those after it.
 LAYERS = [
     *("__main__", "project", "explain", "errors", "__init__"),
-    *("cli", "study", "interface", "review", "training", "bulk", "pipeline", "fitting"),
-    *("learners", "decoding", "pretrained", "reduction", "features", "corpus", "language"),
+    *("cli", "labelling", "study", "api", "evaluation", "bulk", "pipeline", "training"),
+    *(
+        "linking",
+        "learners",
+        "decoding",
+        "pretrained",
+        "reduction",
+        "features",
+        "corpus",
+        "language",
+    ),
     "support",
 ]
 MODULES = {

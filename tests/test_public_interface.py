@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 import spacy
 from spacy.language import Language
 
-from spacy_nerfr.fitting.presets.loading import preset_names
 from spacy_nerfr.learners.registered import crf
+from spacy_nerfr.training.presets.files import preset_names
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 LISTED = (DOCS / "api.md").read_text("utf-8")

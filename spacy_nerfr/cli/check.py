@@ -65,7 +65,7 @@ def check(
     report, train = check_files(files, blank_pipeline(lang), reading), str(files[0])
     changes: list[str] = []
     if suspects is not None:
-        from spacy_nerfr.review.suspects import as_entries, as_finding, find_suspects
+        from spacy_nerfr.evaluation.suspects import as_entries, as_finding, find_suspects
 
         if found := find_suspects(report.readings[train].docs, lang, suspects):
             report.findings.append(as_finding(train, found))

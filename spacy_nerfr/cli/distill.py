@@ -36,9 +36,9 @@ def distill(
     skip_invalid: options.SkipInvalid = False,
 ) -> None:
     """Have a slow, accurate pipeline label raw text, and train a fast one on that."""
+    from spacy_nerfr.api.distill import distill
+    from spacy_nerfr.api.output import check_output
     from spacy_nerfr.bulk.reading import read_batches
-    from spacy_nerfr.interface.distilling import distill
-    from spacy_nerfr.training.saving import check_output
 
     options.import_code(code)
     check_output(output, text)

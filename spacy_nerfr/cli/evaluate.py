@@ -15,7 +15,7 @@ from . import options
 from .console import print_json, print_line, print_table
 
 if TYPE_CHECKING:
-    from spacy_nerfr.training.scores import Scores
+    from spacy_nerfr.evaluation.scores import Scores
 
 _LISTED = 10
 
@@ -49,12 +49,12 @@ def evaluate(
     skip_invalid: options.SkipInvalid = False,
 ) -> None:
     """Score a model on a labelled file: exact-match precision, recall and F1."""
-    from spacy_nerfr.interface.evaluating import scores_of
+    from spacy_nerfr.api.evaluate import scores_of
+    from spacy_nerfr.evaluation.conlleval import conlleval_lines
+    from spacy_nerfr.evaluation.details import comparison, details
+    from spacy_nerfr.evaluation.errors_page import errors_page
     from spacy_nerfr.pipeline.loading import load_pipeline, open_pipeline
-    from spacy_nerfr.pretrained.store import remembering
-    from spacy_nerfr.review.details import comparison, details
-    from spacy_nerfr.review.errors_page import errors_page
-    from spacy_nerfr.review.predictions import conlleval_lines
+    from spacy_nerfr.pretrained.cache import remembering
 
     options.import_code(code)
     reading = options.read_options(format, encoding, labels, skip_invalid)
@@ -109,6 +109,6 @@ def _print_comparison(result: dict[str, Any], first: str, second: str) -> None:
 
 
 def print_scores(scores: "Scores", title: str) -> None:
-    from spacy_nerfr.training.scores import HEADERS
+    from spacy_nerfr.evaluation.scores import HEADERS
 
     print_table(HEADERS, scores.rows(), f"{title}\n{scores}.")

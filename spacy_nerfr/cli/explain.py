@@ -21,8 +21,8 @@ def explain(
     code: options.Code = None,
 ) -> None:
     """Show why a text got its entities, or what a model learned."""
-    from spacy_nerfr.review.explain.listings import show
-    from spacy_nerfr.review.explain.report import report
+    from spacy_nerfr.evaluation.explain.listings import show
+    from spacy_nerfr.evaluation.explain.report import report
 
     options.import_code(code)
     tables = report(model, text, top, html)

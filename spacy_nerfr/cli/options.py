@@ -61,9 +61,9 @@ SkipInvalid = Annotated[
 def read_options(
     format: str | None, encoding: str, labels: str | None, skip_invalid: bool
 ) -> "ReadOptions":
-    from spacy_nerfr.interface import reading
+    from spacy_nerfr.api import read
 
-    return reading.read_options(format, encoding, labels, skip_invalid)
+    return read.read_options(format, encoding, labels, skip_invalid)
 
 
 def import_code(path: Path | None) -> None:

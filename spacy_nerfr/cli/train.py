@@ -15,7 +15,7 @@ from .console import print_line, print_notice, print_table
 from .evaluate import print_scores
 
 if TYPE_CHECKING:
-    from spacy_nerfr.review.curve import Point
+    from spacy_nerfr.api.curve import Point
 
 
 def train(
@@ -88,9 +88,9 @@ def train(
     skip_invalid: options.SkipInvalid = False,
 ) -> None:
     """Train a pipeline that spacy.load opens, and print its held-out scores."""
-    from spacy_nerfr.interface.training import train_and_save
-    from spacy_nerfr.review.curve import learning_curve
-    from spacy_nerfr.training.choices import Choices
+    from spacy_nerfr.api.curve import learning_curve
+    from spacy_nerfr.api.options import Choices
+    from spacy_nerfr.api.train import train_and_save
 
     options.import_code(code)
     reading = options.read_options(format, encoding, labels, skip_invalid)
@@ -112,7 +112,7 @@ def train(
 
 
 def _show_curve(points: list["Point"], output: Path) -> None:
-    from spacy_nerfr.review.curve import advice, plot
+    from spacy_nerfr.api.curve import advice, plot
 
     rows = [
         (f"{sentences:,}", f"{tokens:,}", *(f"{100 * x:.1f}" for x in f1), "#" * round(40 * f1[0]))

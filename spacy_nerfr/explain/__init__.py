@@ -1,1 +1,1 @@
-"""Released import paths. The code is in `review.explain`."""
+"""Released import paths. The code is in `evaluation.explain`."""

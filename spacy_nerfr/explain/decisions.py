@@ -1,5 +1,5 @@
 """A released import path."""
 
-from spacy_nerfr.review.explain.decisions import explain_text
+from spacy_nerfr.evaluation.explain.decisions import explain_text
 
 __all__ = ["explain_text"]

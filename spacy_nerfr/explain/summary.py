@@ -1,5 +1,5 @@
 """A released import path."""
 
-from spacy_nerfr.review.explain.summary import explain_model
+from spacy_nerfr.evaluation.explain.summary import explain_model
 
 __all__ = ["explain_model"]

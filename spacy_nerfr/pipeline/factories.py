@@ -7,7 +7,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.pipeline import Pipe
 
-from spacy_nerfr.fitting import registered  # noqa: F401
+from spacy_nerfr.training import registered  # noqa: F401
 
 # By the name that `--learner` and a grid give a learner.
 FACTORY_OF = {

@@ -17,16 +17,16 @@ from spacy_nerfr.corpus.passage import SPANS_KEY
 from spacy_nerfr.decoding import model_file
 from spacy_nerfr.decoding.levels import Found
 from spacy_nerfr.decoding.tagger import Tagger
-from spacy_nerfr.fitting.fit import Featurize, featurize, fit
-from spacy_nerfr.fitting.merging import Block
-from spacy_nerfr.fitting.needs import needs_of
-from spacy_nerfr.fitting.settings import Settings, check_block, encoder_of, settings_of
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.glued import GluedDandaWatch
 from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
 from spacy_nerfr.support.output import binary_file
 from spacy_nerfr.support.requirement import require_this_release
+from spacy_nerfr.training.blocks import Block
+from spacy_nerfr.training.needs import needs_of
+from spacy_nerfr.training.settings import Settings, check_block, encoder_of, settings_of
+from spacy_nerfr.training.trainer import Featurize, featurize, fit
 
 from .alternatives import MAX_CANDIDATES, Alternatives, alternatives
 from .batched import BatchedPipe

@@ -16,7 +16,7 @@ from spacy_nerfr.support.device import chosen_device
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
 
-from .store import current_store, key_of
+from .cache import current_store, key_of
 
 if TYPE_CHECKING:
     from .network import Network

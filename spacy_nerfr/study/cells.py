@@ -6,10 +6,10 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from spacy_nerfr.fitting.merging import Block
 from spacy_nerfr.study.grid.blocks import canonical, with_defaults, with_files
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.store import digest
+from spacy_nerfr.training.blocks import Block
 
 _VERSION = version("spacy-nerfr")
 

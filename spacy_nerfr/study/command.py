@@ -7,10 +7,6 @@ from typing import Any
 
 from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, ReadOptions
-from spacy_nerfr.fitting.merging import Block
-from spacy_nerfr.fitting.needs import needs_of
-from spacy_nerfr.fitting.presets.loading import load_preset
-from spacy_nerfr.fitting.settings import settings_of
 from spacy_nerfr.study.grid.blocks import files_of
 from spacy_nerfr.study.grid.entries import Candidate, Entry, load_grid
 from spacy_nerfr.study.report.results import collect_results
@@ -21,6 +17,10 @@ from spacy_nerfr.support.escaping import plain_json
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.store import Store
+from spacy_nerfr.training.blocks import Block
+from spacy_nerfr.training.needs import needs_of
+from spacy_nerfr.training.presets.files import load_preset
+from spacy_nerfr.training.settings import settings_of
 
 from .cells import Supplies
 from .data import Data, load_data

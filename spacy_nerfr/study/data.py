@@ -9,20 +9,20 @@ from spacy.attrs import IDS
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
+from spacy_nerfr.api.pos_tagger import load_tagger
 from spacy_nerfr.corpus.catalog import find_corpus, load_splits
 from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.corpus.offsets import retokenized
 from spacy_nerfr.corpus.passage import ANNOTATION, OFFSETS, entities_of
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
-from spacy_nerfr.fitting.merging import Block
+from spacy_nerfr.evaluation.splits import Units, hold_out
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pipeline.upstream import annotate
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.store import Store, digest
-from spacy_nerfr.training.pos_tagger import load_tagger
-from spacy_nerfr.training.splits import Units, hold_out
-from spacy_nerfr.training.tokenizing import fit_tokenizer
+from spacy_nerfr.training.blocks import Block
+from spacy_nerfr.training.tokenizer import fit_tokenizer
 
 _NEEDS = ("TAG", "POS", "LEMMA")
 # Its dev split is too small, and too unlike its test split, to tune on.

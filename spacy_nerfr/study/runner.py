@@ -9,12 +9,12 @@ from datetime import timedelta
 import numpy as np
 
 from spacy_nerfr.corpus.counts import counted
-from spacy_nerfr.fitting.settings import settings_of
 from spacy_nerfr.study.grid.blocks import with_setting
 from spacy_nerfr.study.grid.entries import Candidate, Entry
 from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.store import Store
 from spacy_nerfr.support.tally import f1
+from spacy_nerfr.training.settings import settings_of
 
 from .cells import Cell, Supplies
 from .executors import Executor

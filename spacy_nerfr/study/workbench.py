@@ -14,23 +14,23 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.util import import_file
 
+from spacy_nerfr.api.estimate import cut_folds
+from spacy_nerfr.api.options import Choices
+from spacy_nerfr.api.run import Trained, train
 from spacy_nerfr.corpus.offsets import retokenized
+from spacy_nerfr.evaluation.predictions import score
+from spacy_nerfr.evaluation.scores import Scores
+from spacy_nerfr.evaluation.splits import first_tokens
 from spacy_nerfr.features.fitting import fit_featurizer
 from spacy_nerfr.features.tables import Table
 from spacy_nerfr.features.templates import Reduction, Template
 from spacy_nerfr.features.training_text import LEAST_REACH, Observations, TrainingText
-from spacy_nerfr.fitting.fit import Featurized, read_training
-from spacy_nerfr.fitting.merging import Block
 from spacy_nerfr.language.blank import blank_pipeline
-from spacy_nerfr.pretrained.store import remembering
+from spacy_nerfr.pretrained.cache import remembering
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
 from spacy_nerfr.support.progress import quietly
-from spacy_nerfr.training.choices import Choices
-from spacy_nerfr.training.estimating import cut_folds
-from spacy_nerfr.training.scores import Scores
-from spacy_nerfr.training.scoring import score
-from spacy_nerfr.training.splits import first_tokens
-from spacy_nerfr.training.train import Trained, train
+from spacy_nerfr.training.blocks import Block
+from spacy_nerfr.training.trainer import Featurized, read_training
 
 from .cells import Cell, Supplies
 from .clock import cpu_seconds

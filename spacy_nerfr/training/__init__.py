@@ -1,1 +1,1 @@
-"""From labelled data to a scored pipeline: the one train, splits and scores."""
+"""From labelled Docs and settings to a tagger: the trainer, its corpora, trials and presets."""

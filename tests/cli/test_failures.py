@@ -15,7 +15,7 @@ TRAIN = ("train", SAMPLE / "hi/train.conll", "--lang", "hi", "--output", "out")
 
 @pytest.fixture
 def while_training(monkeypatch):
-    return lambda act: monkeypatch.setattr("spacy_nerfr.fitting.fit.learn", lambda *_: act())
+    return lambda act: monkeypatch.setattr("spacy_nerfr.training.trainer.learn", lambda *_: act())
 
 
 def raising(error):

@@ -7,8 +7,8 @@ import spacy
 from samples import KNOWN, KNOWN_NAMES, RAW, SAMPLE, sample_docs
 from spacy.training import Example
 
-from spacy_nerfr.fitting.presets.loading import preset_names
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.training.presets.files import preset_names
 
 TRAIN, DEV = SAMPLE / "hi/train.conll", SAMPLE / "hi/dev.conll"
 
@@ -50,7 +50,7 @@ def test_the_vocabulary_is_saved_without_the_words_of_the_corpus(model):
 def test_without_dev_parts_are_scored_and_all_data_is_trained_on(
     train, monkeypatch, small, account
 ):
-    monkeypatch.setattr("spacy_nerfr.training.estimating._SMALL", small)
+    monkeypatch.setattr("spacy_nerfr.api.estimate._SMALL", small)
     code, out, _ = train("--lang", "hi")
     assert code == 0 and account in out
     assert "100.00   100.00" not in out.splitlines()[-1]

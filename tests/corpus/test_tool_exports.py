@@ -8,12 +8,12 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 from spacy.tokens import DocBin, Span
 
+from spacy_nerfr.api.read import read_options
 from spacy_nerfr.corpus.formats.listing import FORMATS, LABELLED
 from spacy_nerfr.corpus.offsets import annotated_spans
 from spacy_nerfr.corpus.passage import FIELDS
 from spacy_nerfr.corpus.reading import ReadOptions, read_docs
 from spacy_nerfr.corpus.writing import writer_for
-from spacy_nerfr.interface.reading import read_options
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

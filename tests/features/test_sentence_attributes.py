@@ -5,7 +5,7 @@ from samples import bare, entities, labelled, sample_docs
 
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.explain.decisions import explain_text
-from spacy_nerfr.fitting.fit import encode
+from spacy_nerfr.training.trainer import encode
 
 
 def component(function, factory="nerfr_crf", offsets=(0,), attribute='sentence:"own"', **window):

@@ -13,8 +13,8 @@ from toy_learning import is_legal
 
 from spacy_nerfr import evaluate
 from spacy_nerfr.decoding import model_file
-from spacy_nerfr.fitting.fit import compact, encode, encode_more, learn
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.training.trainer import compact, encode, encode_more, learn
 
 pytestmark = [
     pytest.mark.parametrize("learner", ["crf", "crfsuite", "maxent", "boost", "tree"]),

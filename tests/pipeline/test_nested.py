@@ -8,9 +8,9 @@ import spacy
 from spacy.tokens import Span
 
 import spacy_nerfr
-from spacy_nerfr.fitting.nesting import levels_of
-from spacy_nerfr.review.explain.decisions import explain_text
+from spacy_nerfr.evaluation.explain.decisions import explain_text
 from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.training.levels import levels_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*overlapping a longer one")
 TEXT = "We saw IL7 gene promoter assay today"

@@ -25,7 +25,7 @@ def test_the_learner_starts_from_the_same_scores_under_the_new_numbering(trained
     ner = nlp.get_pipe("nerfr_crf")
     old = ner.tagger
     monkeypatch.setattr(
-        "spacy_nerfr.fitting.fit.learn", lambda _, data: given.append(data) or data.initial
+        "spacy_nerfr.training.trainer.learn", lambda _, data: given.append(data) or data.initial
     )
     ner.fit(new_docs(nlp), sample_docs(nlp, "dev"), resume=True)
     (data,) = given

@@ -4,9 +4,9 @@ import pytest
 import spacy
 from samples import KNOWN, KNOWN_NAMES, RAW, SAMPLE
 
+from spacy_nerfr.api import teacher as teaching
 from spacy_nerfr.bulk.annotator import Annotator
 from spacy_nerfr.bulk.reading import read_batches
-from spacy_nerfr.training import teaching
 
 TEXT, TRAIN, DEV = (SAMPLE / "hi" / name for name in ("raw.txt", "train.conll", "dev.conll"))
 

@@ -9,10 +9,10 @@ import spacy
 from samples import KNOWN, KNOWN_NAMES, SAMPLE, sample_docs
 
 import spacy_nerfr
-from spacy_nerfr.fitting import fit
-from spacy_nerfr.fitting.settings import settings_of
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.study import clock, command, workbench
+from spacy_nerfr.training import trainer as fit
+from spacy_nerfr.training.settings import settings_of
 
 HI = SAMPLE / "hi"
 POS_GROUP = '[features.tags]\n@misc = "nerfr.window.v1"\nattributes = ["tag"]\noffsets = [0]\n'

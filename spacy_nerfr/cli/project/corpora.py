@@ -7,19 +7,19 @@ from typing import Any
 from spacy.tokens import Doc
 from thinc.api import Config
 
+from spacy_nerfr.api.pos_tagger import load_tagger
 from spacy_nerfr.corpus.catalog import CORPORA, load_splits
 from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.corpus.fetching import fetch_corpus
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
 from spacy_nerfr.corpus.writing import writer_for
+from spacy_nerfr.evaluation.splits import hold_out
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.study.report.train_config import train_config
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 from spacy_nerfr.support.progress import logger
-from spacy_nerfr.training.pos_tagger import load_tagger
-from spacy_nerfr.training.splits import hold_out
 
 # The folder under assets/sample, and the language.
 _SAMPLES = {"sample": ("hi", "hi"), "sample-bn": ("bn", "bn"), "sample-bio": ("bio", "en")}

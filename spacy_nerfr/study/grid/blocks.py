@@ -8,9 +8,9 @@ from typing import Any
 
 from spacy.util import registry
 
-from spacy_nerfr.fitting import registered  # noqa: F401
-from spacy_nerfr.fitting.merging import Block
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.training import registered  # noqa: F401
+from spacy_nerfr.training.blocks import Block
 
 MAX_CANDIDATES = 1000
 # The settings of registered functions that name files.

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from spacy_nerfr.fitting.merging import Block, merge
-from spacy_nerfr.fitting.presets.loading import load_preset
-from spacy_nerfr.fitting.settings import settings_of
 from spacy_nerfr.pipeline.factories import FACTORY_OF
 from spacy_nerfr.pipeline.loading import spacy_complaint
 from spacy_nerfr.pretrained.registered import FUNCTION as ENCODER
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.training.blocks import Block, merge
+from spacy_nerfr.training.presets.files import load_preset
+from spacy_nerfr.training.settings import settings_of
 
 from .blocks import candidates, parameters, with_setting
 from .file import read_sections

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, ValidationError
 from thinc.api import Config
 
-from spacy_nerfr.fitting.merging import Block, merge
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.training.blocks import Block, merge
 
 _SHIPPED = Path(__file__).parent / "shipped"
 _SECTIONS = ("study", "learners", "features", "reductions", "rows")

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from spacy_nerfr.corpus.counts import count
+from spacy_nerfr.evaluation.bootstrap import interval, resampled_f1
+from spacy_nerfr.evaluation.details import by_novelty
+from spacy_nerfr.evaluation.mistakes import confusions, mistakes_in, surroundings
+from spacy_nerfr.evaluation.scores import Mention, Scores, expected_in
+from spacy_nerfr.evaluation.splits import first_tokens
 from spacy_nerfr.features.known_names import KnownNames
-from spacy_nerfr.fitting.merging import Block
-from spacy_nerfr.review.details import by_novelty
-from spacy_nerfr.review.mistakes import confusions, mistakes_in, surroundings
 from spacy_nerfr.study.data import Data
 from spacy_nerfr.study.grid.blocks import with_setting
 from spacy_nerfr.study.runner import Trial
 from spacy_nerfr.support.tally import Tally, f1
-from spacy_nerfr.training.bootstrap import interval, resampled_f1
-from spacy_nerfr.training.scores import Mention, Scores, expected_in
-from spacy_nerfr.training.splits import first_tokens
+from spacy_nerfr.training.blocks import Block
 
 Result = dict[str, Any]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from thinc.api import Config
 
-from spacy_nerfr.fitting.merging import Block
 from spacy_nerfr.pipeline.factories import FACTORY_OF
 from spacy_nerfr.study.grid.blocks import with_files
+from spacy_nerfr.training.blocks import Block
 
 _FACTORIES = {f"nerfr.{name}.v1": factory for name, factory in FACTORY_OF.items()}
 

@@ -1,0 +1,64 @@
+"""Trains a student on what a teacher has labelled, and sets the two side by side."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_nerfr.corpus.counts import count
+from spacy_nerfr.evaluation.predictions import predict, score
+from spacy_nerfr.evaluation.scores import Scores
+from spacy_nerfr.evaluation.splits import first_tokens, hold_out
+from spacy_nerfr.pipeline.loading import recognizers_of
+from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.progress import logger, quietly
+
+from .estimate import has_entities
+from .options import Choices
+from .run import Trained, train
+
+_LEAST_SECONDS = 0.2
+
+
+class Standing(NamedTuple):
+    scores: Scores | None
+    words_a_second: float
+    size: int  # bytes, with any encoder's weights
+
+
+def train_student(choices: Choices, gold: Sequence[Doc], taught: Sequence[Doc]) -> Trained:
+    if not has_entities(taught):
+        raise NerfrError("The teacher found no entity in the text. Check the two, and --format.")
+    logger.info("The teacher labelled %s.", count(taught))
+    return train(choices, gold, also=[taught]) if gold else train(choices, taught)
+
+
+def agreement(choices: Choices, gold: Sequence[Doc], taught: Sequence[Doc]) -> Scores | None:
+    """A trial student against the teacher's labels, on a tenth of them that it has not seen."""
+    rest, held = hold_out(taught)
+    if not (has_entities(rest) and has_entities(held)):
+        return None
+    with quietly(), warnings.catch_warnings(action="ignore", category=NerfrWarning):
+        return score(train_student(choices, gold, rest).nlp, held)
+
+
+def standing(nlp: Language, folder: Path, scores: Scores | None, text: Sequence[Doc]) -> Standing:
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    scorers = filter(None, (each.tagger.pretrained for each in recognizers_of(nlp)))
+    size += sum(each.encoder.network.n_bytes for each in scorers)
+    return Standing(scores, _speed(nlp, text), size)
+
+
+def _speed(nlp: Language, text: Sequence[Doc]) -> float:
+    """Tokens a second, tokenizing included, on as much of the text as can be timed."""
+    predict(nlp, first_tokens(text, 1))  # loads the kernels
+    for size in (500, 5_000, 50_000):
+        docs, start = first_tokens(text, size), time.perf_counter()
+        predict(nlp, docs)
+        if (seconds := time.perf_counter() - start) > _LEAST_SECONDS:
+            break
+    return sum(map(len, docs)) / seconds

@@ -1,0 +1,157 @@
+"""From the options of `nerfr train` to an untrained pipeline."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spacy import util
+from spacy.language import Language
+from spacy.vocab import Vocab
+from thinc.api import Config
+
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.pipeline.factories import FACTORY_OF
+from spacy_nerfr.pipeline.loading import last_recognizer, load_pipeline, spacy_complaint
+from spacy_nerfr.pipeline.recognizer import Recognizer
+from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.training.resumed import resumable_model
+
+from .options import Choices, with_choices
+
+_OUR_COMPONENT = {"factory": "nerfr_crf", "set_sentences": True}
+
+
+@dataclass(frozen=True)
+class Built:
+    nlp: Language
+    recognizer: Recognizer
+    # Neither an option nor the config named a tokenizer, so the corpus may choose one.
+    tokenizer_is_open: bool
+
+
+def build_pipeline(choices: Choices, vocab: Vocab | None = None) -> Built:
+    """Every setting is checked here, so that none fails after the data is read."""
+    if choices.resume:
+        return _reopen(choices.resume, choices)
+    with _blaming(choices.config):
+        config = _read_config(choices.config)
+        is_open = choices.tokenizer is None and "tokenizer" not in config["nlp"]
+        _choose_language(config["nlp"], choices)
+        name = _lay_out_components(config)
+        if config.get("initialize", {}).get("components", {}).get(name):
+            raise NerfrError(
+                f"[initialize.components.{name}] is for `spacy train`. Here, use --resume."
+            )
+        config["components"][name] = with_choices(config["components"][name], choices)
+        sourced = list(util.get_sourced_components(config))
+        nlp = util.load_model_from_config(config, vocab=vocab or True, auto_fill=True)
+        recognizer = nlp.get_pipe(name)
+        assert isinstance(recognizer, Recognizer)
+        if pretrained := recognizer.settings.encoder:  # the settings are checked on first use
+            pretrained.encoder.pinned()
+        if isinstance(choices.config, Path):
+            _initialize_others(nlp, [name, *sourced])
+    return Built(nlp, recognizer, is_open)
+
+
+def _reopen(model: str, choices: Choices) -> Built:
+    for name, value in vars(choices).items():
+        if value is not None and name not in ("lang", "resume", "skip_invalid"):
+            option = "--" + name.replace("_", "-")
+            raise NerfrError(f"--resume keeps the model's own settings. Leave out {option}.")
+    nlp = load_pipeline(model)
+    if is_moved := choices.lang is not None and blank_pipeline(choices.lang).lang != nlp.lang:
+        config = nlp.config.copy()
+        del config["nlp"]["tokenizer"]
+        _choose_language(config["nlp"], choices)
+        content = nlp.to_bytes(exclude=["tokenizer", "meta.json", "config.cfg"])
+        nlp = util.load_model_from_config(config).from_bytes(content)
+        nlp.meta["lang"] = nlp.lang
+    recognizer = last_recognizer(nlp)
+    resumable_model(recognizer.tagger, recognizer.settings)
+    return Built(nlp, recognizer, is_moved)
+
+
+@contextmanager
+def _blaming(config: object) -> Iterator[None]:
+    try:
+        yield
+    except NerfrError:
+        raise
+    # A config names functions and their arguments, so it can make spaCy raise anything.
+    except Exception as error:
+        if config is None:
+            raise
+        place = config if isinstance(config, Path) else "config"
+        raise NerfrError(f"{place}: {spacy_complaint(error)}") from error
+
+
+def _read_config(path: Path | Mapping[str, Any] | None) -> Config:
+    if isinstance(path, Mapping):
+        return Config({"nlp": {}, "components": {"nerfr": deepcopy(dict(path))}})
+    text = path.read_text("utf-8-sig") if path else ""
+    config = Config().from_str(text, interpolate=False)
+    for section in config.keys() - Language.default_config.keys() - {"pretraining"}:
+        if "${" + section not in text:
+            raise NerfrError(
+                f"{path}: nothing reads the section [{section}]. "
+                "The recogniser's settings go under [components.nerfr]."
+            )
+    for section in ("nlp", "components"):
+        config.setdefault(section, {})
+    return config
+
+
+def _choose_language(section: dict[str, Any], choices: Choices) -> None:
+    lang = choices.lang or section.get("lang")
+    if not lang:
+        raise NerfrError("Name the language with --lang, as in --lang hi.")
+    blank = blank_pipeline(lang, choices.tokenizer or "auto")
+    section["lang"] = blank.lang
+    if choices.tokenizer or "tokenizer" not in section:
+        section["tokenizer"] = blank.config["nlp"]["tokenizer"]
+
+
+def _lay_out_components(config: Config) -> str:
+    """Fill in what a partial config leaves out, and return the name of the component to train."""
+    components = config["components"]
+    if "source" not in components.setdefault("nerfr", {}):
+        components["nerfr"] = _OUR_COMPONENT | components["nerfr"]
+    pipeline = config["nlp"].setdefault("pipeline", ["nerfr"])
+    for name in components.keys() - pipeline:
+        if components.pop(name) != _OUR_COMPONENT:
+            raise NerfrError(
+                f"The config has [components.{name}], which the pipeline does not use. "
+                f"List it under [nlp], where now pipeline = {pipeline}."
+            )
+    names = [n for n in pipeline if components.get(n, {}).get("factory") in FACTORY_OF.values()]
+    if len(names) != 1:
+        raise NerfrError(
+            f"The config's pipeline must have one recogniser to train, and has {len(names)}. "
+            'Give one component a factory such as "nerfr_crf". To go on from a model, use --resume.'
+        )
+    return names[0]
+
+
+def _initialize_others(nlp: Language, leave: list[str]) -> None:
+    """Load the config's vectors and the data of its rule-based components."""
+    for name, pipe in nlp.pipeline:
+        if name not in leave and getattr(pipe, "is_trainable", False):
+            raise NerfrError(
+                f"`nerfr train` trains only the recogniser, so {name!r} would stay untrained. "
+                "Train it with `spacy train`, and give it a source in place of its factory."
+            )
+    with nlp.select_pipes(disable=leave):
+        nlp.initialize()
+    vectors = nlp.vocab.vectors.to_bytes(exclude=["strings"])
+    for name, theirs in nlp.meta.pop("_sourced_vectors_hashes", {}).items():
+        if theirs != hash(vectors):
+            message = (
+                f"{name!r} comes from a pipeline with other word vectors. If it uses them, "
+                "name that pipeline as `vectors` under [initialize]."
+            )
+            warnings.warn(message, NerfrWarning, stacklevel=2)

@@ -1,0 +1,64 @@
+"""What `nerfr evaluate` says beyond the scores."""
+
+from collections import Counter
+from collections.abc import Collection, Container
+from typing import Any
+
+from spacy.language import Language
+
+from spacy_nerfr.pipeline.loading import recognizers_of
+from spacy_nerfr.support.tally import Tally
+
+from .bootstrap import interval, resampled_f1
+from .mistakes import KINDS, by_doc, mistakes_in, overlap
+from .scores import Mention, Scores
+
+
+def details(scores: Scores, nlp: Language) -> dict[str, Any]:
+    """As JSON. Only a model that has kept its training names can tell seen from unseen."""
+    kinds = Counter(each.kind for each in mistakes_in(scores))
+    found: dict[str, Any] = {"errors": {kind: kinds[kind] for kind in KINDS}}
+    found["partial"] = partial_matches(scores)
+    recognizers = recognizers_of(nlp)
+    if recognizers and (known := recognizers[-1].tagger.known_names):
+        for name, t in by_novelty(scores, known).items():
+            found[name] = {"p": t.precision, "r": t.recall, "f": t.f1, "entities": t.expected}
+    return found
+
+
+def by_novelty(scores: Scores, known: Container[str]) -> dict[str, Tally]:
+    seen = {each for each in scores.expected | scores.found if scores.text_of(each) in known}
+    return {
+        "seen": Tally(*(len(kind & seen) for kind in scores.kinds)),
+        "unseen": Tally(*(len(kind - seen) for kind in scores.kinds)),
+    }
+
+
+def partial_matches(scores: Scores) -> dict[str, float]:
+    """An entity counts if it overlaps one of its type on the other side."""
+
+    def share(ours: Collection[Mention], theirs: Collection[Mention]) -> float:
+        near = by_doc(theirs)
+        met = (any(overlap(a, b) for b in near[a.doc] if a.label == b.label) for a in ours)
+        return sum(met) / max(len(ours), 1)
+
+    p, r = share(scores.found, scores.expected), share(scores.expected, scores.found)
+    return {"p": p, "r": r, "f": 2 * p * r / (p + r or 1), "entities": len(scores.expected)}
+
+
+def comparison(first: Scores, second: Scores) -> dict[str, Any]:
+    """As JSON: a paired bootstrap of two pipelines on the same Docs."""
+    ours, theirs = resampled_f1([first.by_unit, second.by_unit])
+    difference, *bounds = interval(ours - theirs)
+
+    def only(one: Scores, other: Scores) -> list[dict[str, Any]]:
+        mentions = sorted(one.found & one.expected - other.found)
+        return [each._asdict() | {"text": one.text_of(each)} for each in mentions]
+
+    return {
+        "against": second.to_json(),
+        "difference": difference,
+        "difference_interval": bounds,
+        "only_first": only(first, second),
+        "only_second": only(second, first),
+    }

@@ -1,0 +1,152 @@
+"""Finds wrong labels: the places where a model that has not seen the sentence disagrees most."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from spacy.tokens import Doc
+
+from spacy_nerfr.corpus.checks.checking import NOTE, Finding
+from spacy_nerfr.corpus.formats.entry import Entry
+from spacy_nerfr.corpus.log import Occurrence, quoted
+from spacy_nerfr.corpus.passage import Entity, LocatedDoc, Passage, build_doc
+from spacy_nerfr.features.text.folds import deal_folds
+from spacy_nerfr.features.text.gold import UNKNOWN
+from spacy_nerfr.features.text.layout import Text
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.learners.training_set import TrainingSet
+from spacy_nerfr.support.arrays import Floats, Ints
+from spacy_nerfr.support.checks import require_range
+from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.training.settings import Settings, settings_of
+from spacy_nerfr.training.tokenizer import fit_tokenizer
+from spacy_nerfr.training.trainer import encode, learn
+
+_FOLDS = 5
+# Chosen on Hindi and Spanish training data with labels spoiled on purpose. Where the model finds
+# no name, or other edges, it is far more often the model that is wrong.
+_PRECEDENT, _OTHER_EDGES = 1.5, 0.3
+
+
+class Suspect(NamedTuple):
+    """`sentence` has the suggested labels in place of the suspect ones."""
+
+    line: int
+    detail: str
+    sentence: Doc
+
+
+def find_suspects(located: Sequence[LocatedDoc], lang: str, count: int) -> list[Suspect]:
+    """The worst first."""
+    require_range("--suspects", count, 1, whole=True)
+    nlp, settings = blank_pipeline(lang), settings_of({"preset": "accuracy"})
+    with quietly():
+        docs = fit_tokenizer(nlp, [each.doc for each in located], is_open=True)
+        data, text = encode(settings, docs, nlp)
+    found, sure, doubt = _second_opinion(settings, data, text)
+    doubt += _PRECEDENT * _precedent(text.words[text.padded], found, data.tags.clip(0))
+
+    def rank(place: slice) -> float:
+        ours, theirs = (data.tagset.spans(tags[place]) for tags in (found, data.tags))
+        edges = [(*each.starts.tolist(), *each.ends.tolist()) for each in (ours, theirs)]
+        share = 1 if edges[0] and edges[1] in ((), edges[0]) else _OTHER_EDGES
+        return -share * (sure[place].min() + doubt[place].mean())
+
+    places = sorted(_disagreements(data, found), key=rank)
+    return [_suspect(place, found, data, text, located) for place in places[:count]]
+
+
+def as_finding(file: str, suspects: Sequence[Suspect]) -> Finding:
+    message = "Labels that a model trained on the other sentences doubts, the worst first"
+    return Finding("suspect_label", NOTE, file, message, [Occurrence(*s[:2]) for s in suspects])
+
+
+def as_entries(file: str, suspects: Sequence[Suspect]) -> list[Entry]:
+    """The suggestions are predictions, for someone to check."""
+    records = (
+        Entry.of(doc).record | {"origin": {"file": file, "line": line}, "suspect": detail}
+        for line, detail, doc in suspects
+    )
+    return [Entry(s.sentence, r, predicted=True) for s, r in zip(suspects, records, strict=True)]
+
+
+def _second_opinion(
+    settings: Settings, data: TrainingSet, text: Text
+) -> tuple[Ints, Floats, Floats]:
+    """By position: the tag of a model that has not seen it, and two logs of probability.
+
+    The first is of that tag, and the second, negated, of the label.
+    """
+    folds = deal_folds(text)[data.starts[:-1]] % _FOLDS
+    labelled = data.tags.clip(0)
+    found, (sure, doubt) = labelled.copy(), np.zeros((2, len(labelled)))
+    for fold in np.unique(folds).tolist():
+        rest, held = data.subset(folds != fold), data.subset(folds == fold)
+        if (rest.tags > 0).any():
+            logger.info("Trial model %d of %d, to find suspect labels.", fold + 1, _FOLDS)
+            with quietly():
+                model = learn(settings, rest)
+            given = model.evidence(held.features), held.rules, held.starts
+            rows, logs = (
+                data.rows_of(np.flatnonzero(folds == fold)),
+                np.log(model.search.marginals(*given) + 1e-12),
+            )
+            found[rows], every = model.search.best(*given), np.arange(len(rows))
+            sure[rows], doubt[rows] = logs[every, found[rows]], -logs[every, labelled[rows]]
+    return found, sure, doubt
+
+
+def _precedent(words: Ints, found: Ints, labelled: Ints) -> Floats:
+    """By position: the log odds that the word's other occurrences have the tag that was found."""
+    pairs = np.sort(words.astype(int) << 32 | labelled)
+
+    def times(tags: Ints) -> Ints:
+        wanted = words.astype(int) << 32 | tags
+        return pairs.searchsorted(wanted, "right") - pairs.searchsorted(wanted)
+
+    return np.log((times(found) + 0.5) / (times(labelled) - 0.5))
+
+
+def _disagreements(data: TrainingSet, found: Ints) -> Iterator[slice]:
+    """Runs of positions that hold whole entities on both sides, and are all annotated."""
+    labelled, opens = data.tags.clip(0), data.tagset.opens
+    edges = np.append(np.flatnonzero(opens[labelled] & opens[found]), len(found))
+    for number in np.unique(edges.searchsorted(np.flatnonzero(labelled != found), "right")):
+        place = slice(*edges[number - 1 : number + 1].tolist())
+        if UNKNOWN not in data.tags[place]:
+            yield place
+
+
+def _suspect(
+    place: slice, found: Ints, data: TrainingSet, text: Text, located: Sequence[LocatedDoc]
+) -> Suspect:
+    sentence = data.starts.searchsorted(place.start, side="right")
+    whole = slice(*data.starts[sentence - 1 : sentence + 1].tolist())
+    number = int(text.doc_of(text.tokens[whole])[0])
+    doc, tokens = text.docs[number], text.tokens[whole] - text.doc_starts[number]
+    span, own = (
+        doc[tokens[0] : tokens[-1] + 1],
+        slice(place.start - whole.start, place.stop - whole.start),
+    )
+
+    def entities(tags: Ints) -> list[Entity]:
+        places = (tokens - tokens[0]).tolist()
+        spans = zip(*data.tagset.spans(tags), strict=True)
+        return [(places[a], places[b - 1] + 1, data.tagset.labels[label]) for a, b, label in spans]
+
+    def spelled(tags: Ints) -> str:
+        alone = np.zeros_like(tags)
+        alone[own] = tags[own]
+        names = (f"{label} on {quoted(span[a:b].text)}" for a, b, label in entities(alone))
+        return " and ".join(names) or "O"
+
+    labelled = data.tags[whole].clip(0)
+    suggested = labelled.copy()
+    suggested[own] = found[place]
+    words, spaces = [token.text for token in span], [bool(token.whitespace_) for token in span]
+    passage = Passage(words, [], entities(suggested), spaces=[*spaces[:-1], False])
+    # A text's tokens may have been cut again, but all of them are from one line.
+    lines = located[number].lines
+    line = lines[min(tokens[own.start], len(lines) - 1)]
+    detail = f"labelled {spelled(labelled)}; suggested {spelled(suggested)}"
+    return Suspect(line, detail, build_doc([passage], doc.vocab))

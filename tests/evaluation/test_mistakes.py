@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import pytest
+from samples import labelled
+from spacy.vocab import Vocab
+
+from spacy_nerfr.evaluation.details import by_novelty
+from spacy_nerfr.evaluation.mistakes import confusions, mistakes_in, surroundings
+from spacy_nerfr.evaluation.scores import Mention, Scores, expected_in
+
+
+@pytest.fixture
+def scores():
+    """One right, one of another type, one cut short, one missed and one spurious."""
+    vocab = Vocab()
+    first = labelled(vocab, "a/B-PER b/B-PER c/B-LOC d/I-LOC e", sent_starts=[1, -1, 1, -1, -1])
+    docs = [first, labelled(vocab, "f/B-LOC g")]
+    found = [(0, 0, 1, "PER"), (0, 2, 3, "LOC"), (0, 4, 5, "LOC"), (1, 2, 3, "PER")]
+    return Scores(docs, expected_in(docs), frozenset(Mention(*each) for each in found))
+
+
+def test_each_mistake_has_its_kind(scores):
+    mistakes = mistakes_in(scores)
+    assert [each.kind for each in mistakes] == ["type", "boundary", "missed", "spurious"]
+    assert confusions(scores, mistakes) == {
+        "types": ["LOC", "PER"],
+        "rows": {"LOC": [0, 0, 1, 1], "PER": [1, 1, 0, 0]},
+        "spurious": [0, 1],
+    }
+    assert mistakes_in(replace(scores, found=scores.expected)) == []
+
+
+def test_counts_by_sentence_and_by_novelty(scores):
+    assert scores.by_unit.tolist() == [[1, 2, 2], [0, 1, 1], [0, 1, 1]]
+    assert by_novelty(scores, {"a", "c d"}) == {"seen": (1, 1, 2), "unseen": (0, 3, 2)}
+
+
+def test_a_mistake_is_shown_among_its_words(scores):
+    shown = {"words": ["f", "g"], "expected": [[0, 1, "LOC"]], "found": [[1, 2, "PER"]]}
+    assert surroundings(scores, mistakes_in(scores)[2].mention) == shown
