@@ -1,6 +1,5 @@
 """How well a trained pipeline will do on text that it has not seen."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,6 @@ from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.evaluation.predictions import score
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.evaluation.splits import Units, hold_out
-from spacy_nerfr.support.errors import NerfrWarning
 from spacy_nerfr.support.progress import logger, quietly
 
 from .run import Trained, train
@@ -66,7 +64,7 @@ def cut_folds(docs: Sequence[Doc], folds: int) -> Iterator[tuple[list[Doc], list
 def try_out(trained: Trained, docs: Sequence[Doc], held: Sequence[Doc]) -> Scores:
     """Train the same again on `docs`, and score that on `held`."""
     # The real model has had its say, and a type that only `held` has is no news to it.
-    with quietly(), warnings.catch_warnings(action="ignore", category=NerfrWarning):
+    with quietly():
         trial = train(trained.choices, docs, also=trained.also, vocab=docs[0].vocab)
         return score(trial.nlp, held)
 

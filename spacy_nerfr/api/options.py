@@ -1,7 +1,6 @@
 """The options of `nerfr train`, and what they make of a component's settings."""
 
 import inspect
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from spacy.util import registry
 from spacy_nerfr.features.gazetteer.file import label_and_path
 from spacy_nerfr.pipeline.factories import FACTORY_OF
 from spacy_nerfr.support.checks import require_choice, require_seed
-from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
 from spacy_nerfr.training.settings import preset_of
@@ -79,7 +78,7 @@ def _choose_learner(component: Block, name: str) -> None:
     function, configured = f"nerfr.{name}.v1", _learner_function(component)
     if configured != function and component.pop("learner", None):
         message = f"--learner {name} leaves out the config's settings for {configured}."
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warn(message)
     component["factory"] = FACTORY_OF[name]
     if _learner_function(component) != function:
         component["learner"] = {"@misc": function} | (component.get("learner") or {})
@@ -102,7 +101,7 @@ def _set_seed(component: Block, seed: int) -> None:
         component["learner"] = merge(component.get("learner"), {"seed": seed})
     elif not encoder:
         message = f"--seed changes nothing: {function} draws no random numbers."
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warn(message)
 
 
 def _encoder(configured: Any, name: str | None) -> Any:

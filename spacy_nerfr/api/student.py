@@ -1,7 +1,6 @@
 """Trains a student on what a teacher has labelled, and sets the two side by side."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from spacy_nerfr.evaluation.predictions import predict, score
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.evaluation.splits import first_tokens, hold_out
 from spacy_nerfr.pipeline.loading import recognizers_of
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger, quietly
 
 from .estimate import has_entities
@@ -42,7 +41,7 @@ def agreement(choices: Choices, gold: Sequence[Doc], taught: Sequence[Doc]) -> S
     rest, held = hold_out(taught)
     if not (has_entities(rest) and has_entities(held)):
         return None
-    with quietly(), warnings.catch_warnings(action="ignore", category=NerfrWarning):
+    with quietly():
         return score(train_student(choices, gold, rest).nlp, held)
 
 

@@ -1,6 +1,5 @@
 """From the options of `nerfr train` to an untrained pipeline."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -17,7 +16,8 @@ from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pipeline.factories import FACTORY_OF
 from spacy_nerfr.pipeline.loading import last_recognizer, load_pipeline, spacy_complaint
 from spacy_nerfr.pipeline.recognizer import Recognizer
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.resumed import resumable_model
 
 from .options import Choices, with_choices
@@ -154,4 +154,4 @@ def _initialize_others(nlp: Language, leave: list[str]) -> None:
                 f"{name!r} comes from a pipeline with other word vectors. If it uses them, "
                 "name that pipeline as `vectors` under [initialize]."
             )
-            warnings.warn(message, NerfrWarning, stacklevel=2)
+            warn(message)

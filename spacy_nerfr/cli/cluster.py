@@ -1,13 +1,12 @@
 """`nerfr cluster`."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import logger, warn
 
 from . import options
 
@@ -42,7 +41,7 @@ def cluster(
     if clusters is not None and method == "brown":
         settings["clusters"] = clusters
     elif clusters is not None:
-        warnings.warn("whispers ignores --clusters: it finds their number.", NerfrWarning, 1)
+        warn("whispers ignores --clusters: it finds their number.")
     clusterer = brown(**settings) if method == "brown" else whispers(**settings)
     with text_file(output) as stream:  # opened first, so that a bad path costs no work
         entries = cluster_values(blank_pipeline(lang), attribute, clusterer)

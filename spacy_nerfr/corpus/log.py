@@ -1,12 +1,12 @@
 """What went wrong while a file was read: raised at once, or kept to be counted."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Container
 from enum import Enum
 from typing import NamedTuple
 
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 
 
 class Flaw(Enum):
@@ -85,10 +85,8 @@ class Log:
             if flaw in harmless:
                 continue
             line, detail = min(occurrences)
-            warnings.warn(
-                f"{self.name}: {summary(flaw, len(occurrences))} (first at line {line}: {detail}).",
-                NerfrWarning,
-                stacklevel=3,
+            warn(
+                f"{self.name}: {summary(flaw, len(occurrences))} (first at line {line}: {detail})."
             )
 
 

@@ -1,6 +1,5 @@
 """Labelled files of any supported format to Docs."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.support.checks import require_choice
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 
 from .formats.listing import FORMATS, LABELLED, by_suffix
 from .formats.source import Source
@@ -62,7 +62,7 @@ def read_docs(path: str | Path, nlp: Language, options: ReadOptions = DEFAULT_OP
     if reading.dropped:
         counts = ", ".join(f"{label} ({n:,})" for label, n in sorted(reading.dropped.items()))
         message = f"{path}: dropped the types that --labels does not list: {counts}."
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warn(message)
     return [located.doc for located in reading.docs]
 
 

@@ -1,16 +1,16 @@
 """Documents to files. The text formats hold few documents at a time in memory."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
 from spacy.tokens import Doc
 
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.escaping import plain
 from spacy_nerfr.support.output import STANDARD_OUTPUT, binary_file
+from spacy_nerfr.support.progress import warn
 
 from .formats.entry import Entry
 from .formats.listing import FORMATS, LABELLED, WRITTEN, spelled, to_write
@@ -42,7 +42,7 @@ def write_entries(entries: Sequence[Entry], to: str, output: Path | None) -> Non
         e.is_labelled or to not in _KEEP_UNLABELLED for e in unknown
     ):
         message = f"The format {to} cannot say that a word is not annotated, so those count as O."
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warn(message)
     write_pieces([module.render(entries)], to, output)
 
 

@@ -1,6 +1,5 @@
 """Names that are always tagged, as constraints on the search."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -20,7 +19,7 @@ from spacy_nerfr.features.text.gold import Gold
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.checks import Role
-from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.support.progress import warn
 
 from .constraints import AFTER_ENTITY, ONLY, require
 from .tagset import TagSet
@@ -66,7 +65,7 @@ class FixedNames(Lexicon):
         return Names(trie, label_at, labels)
 
     def _warn(self, message: str) -> None:
-        warnings.warn(f"{self.path}: {message}", NerfrWarning, stacklevel=1)
+        warn(f"{self.path}: {message}")
 
 
 def require_names(rules: Ints, text: Text, names: Names, tagset: TagSet) -> None:

@@ -1,7 +1,6 @@
 """Runs a pipeline on labelled Docs, and sets what it finds against their annotation."""
 
 import unicodedata
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -26,7 +25,7 @@ from spacy_nerfr.pipeline.batched import run_component
 from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.pipeline.recognizer import Recognizer
 from spacy_nerfr.pipeline.upstream import bare
-from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.support.progress import warn
 
 from .scores import Mention, Scores
 
@@ -150,4 +149,4 @@ def _warn_of_new_types(nlp: Language, scores: Scores) -> None:
             f"The model never learned {', '.join(new)}, so every such entity counts as missed. "
             "--labels renames or drops types."
         )
-        warnings.warn(message, NerfrWarning, stacklevel=3)
+        warn(message)

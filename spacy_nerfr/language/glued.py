@@ -1,14 +1,13 @@
 """Notices when a tokenizer that is not ours leaves dandas glued to words."""
 
 import re
-import warnings
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.support.arrays import Hashes
-from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.support.progress import warn
 
 from .linear import LinearTokenizer
 
@@ -42,5 +41,5 @@ class GluedDandaWatch:
                     f'the pipeline with spacy.blank("{nlp.lang}", config={{"nlp": {{"tokenizer": '
                     '{"@tokenizers": "nerfr.tokenizer.v1"}}}).'
                 )
-                warnings.warn(message, NerfrWarning, stacklevel=1)
+                warn(message)
                 return

@@ -2,7 +2,6 @@
 
 import struct
 import tempfile
-import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -11,8 +10,8 @@ import numpy as np
 
 from spacy_nerfr.decoding.models.chain import ChainModel
 from spacy_nerfr.features.text.gold import UNKNOWN
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import logger, warn
 from spacy_nerfr.support.simd import aligned_zeros
 
 from .instances import NEVER, Instances, require_fresh
@@ -73,11 +72,9 @@ class CRFsuite(Learner):
             trainer.append(items, list(map(str, instances.tags[first:end].tolist())))
         trainer.train(str(path))
         if not any(sign in line for line in outcome for sign in _CONVERGED):
-            warnings.warn(
+            warn(
                 f"CRFsuite did not converge ({' '.join(outcome)}). The model works, but may gain "
-                "from more `iterations` or a larger penalty.",
-                NerfrWarning,
-                stacklevel=1,
+                "from more `iterations` or a larger penalty."
             )
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from spacy_nerfr.decoding.models.local import LocalModel
 from spacy_nerfr.support.arrays import Floats
-from spacy_nerfr.support.errors import NerfrWarning
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, warn
 
 from .instances import NEVER, Instances, require_fresh, split_weights, weights_by_test
 from .maxent_l1 import fit_l1
@@ -49,11 +48,9 @@ class MaxEnt(Learner):
         else:
             converged = self._fit_l2(instances, weights)
         if not converged:
-            warnings.warn(
+            warn(
                 f"MaxEnt did not converge in {self.epochs} epochs. The model works, but may gain "
-                "from more `epochs` or a larger penalty.",
-                NerfrWarning,
-                stacklevel=1,
+                "from more `epochs` or a larger penalty."
             )
         if self.rounding:
             # Adding 0 turns -0.0, which would count as a weight, into 0.

@@ -1,6 +1,5 @@
 """Names the file that keeps a saved pipeline from opening, which spaCy's errors do not."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -8,7 +7,8 @@ import numpy as np
 import srsly
 from spacy import util
 
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 
 _REMEDY = "Copy the whole pipeline again, or retrain."
 
@@ -49,7 +49,7 @@ def warn_of_missing_files(folder: Path) -> None:
     for path in [vocab / name for name in _OPTIONAL_TO_SPACY] if vocab.exists() else [vocab]:
         if not path.exists():
             message = f"{path} is missing, so results may differ. {_REMEDY}"
-            warnings.warn(message, NerfrWarning, stacklevel=1)
+            warn(message)
 
 
 def missing(path: Path) -> NerfrError:

@@ -1,6 +1,5 @@
 """The spaCy component."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,8 +19,9 @@ from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.glued import GluedDandaWatch
 from spacy_nerfr.support.checks import require_range
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import binary_file
+from spacy_nerfr.support.progress import warn
 from spacy_nerfr.support.requirement import require_this_release
 from spacy_nerfr.training.blocks import Block
 from spacy_nerfr.training.needs import needs_of
@@ -192,7 +192,7 @@ class Recognizer(BatchedPipe):
         else:
             return {}
         message = f"{self.name!r} learns in nlp.initialize, not in nlp.update. {advice}"
-        warnings.warn(message, NerfrWarning, stacklevel=1)
+        warn(message)
         return {}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:

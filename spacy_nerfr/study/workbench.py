@@ -1,7 +1,6 @@
 """Runs cells. What one cell has read, reduced or encoded stays at hand for the next."""
 
 import threading
-import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +26,7 @@ from spacy_nerfr.features.templates import Reduction, Template
 from spacy_nerfr.features.training_text import LEAST_REACH, Observations, TrainingText
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pretrained.cache import remembering
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import quietly
 from spacy_nerfr.training.blocks import Block
 from spacy_nerfr.training.trainer import Featurized, read_training
@@ -47,8 +46,7 @@ _own = threading.local()
 def run_cell(supplies: Supplies, cell: Cell) -> Outcome:
     """The outcome has only `error` if the cell failed."""
     try:
-        with quietly(), remembering(), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", NerfrWarning)
+        with quietly() as warnings, remembering():
             if getattr(_own, "identity", None) != supplies.identity:
                 _own.bench, _own.identity = _Workbench(supplies), supplies.identity
             outcome = _own.bench.run(supplies, cell)
@@ -56,8 +54,7 @@ def run_cell(supplies: Supplies, cell: Cell) -> Outcome:
     except Exception as error:
         kind = "" if isinstance(error, NerfrError) else f"{type(error).__name__}: "
         return {"error": f"{kind}{error}"}
-    ours = {str(each.message) for each in caught if each.category is NerfrWarning}
-    return outcome | {"warnings": sorted(ours)}
+    return outcome | {"warnings": sorted(set(warnings))}
 
 
 def clear_workbench() -> None:
@@ -184,5 +181,5 @@ class _Workbench:
 
 def _score(trained: Trained, docs: list[Doc]) -> Scores:
     # That a part of the data lacks a type is no fault of the setting.
-    with warnings.catch_warnings(action="ignore", category=NerfrWarning):
+    with quietly():
         return score(trained.nlp, docs)

@@ -1,6 +1,5 @@
 """Makes flat training data for each level of nested entities."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,8 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.offsets import annotated_spans
 from spacy_nerfr.corpus.passage import BEGIN, INSIDE, MISSING, OUTSIDE, Entity, entities_of
-from spacy_nerfr.support.errors import NerfrWarning
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, warn
 
 _OUTERMOST, _INNERMOST = 0, -1
 _MOST_LEVELS = 8
@@ -36,7 +34,7 @@ class Levels:
         wanted = [_OUTERMOST, _INNERMOST, *range(1, min(max(map(max, own)) + 1, _MOST_LEVELS))]
         if all(levels[_OUTERMOST] == levels[_INNERMOST] for levels in own):
             message = "No entity of the training data is inside another, so the model is flat."
-            warnings.warn(message, NerfrWarning, stacklevel=1)
+            warn(message)
             wanted = [_OUTERMOST]
         for number, level in enumerate(wanted, start=1):
             logger.info("Level %d of %d of the nested entities.", number, len(wanted))

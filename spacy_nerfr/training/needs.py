@@ -1,13 +1,13 @@
 """The annotation, such as POS tags, that templates need of the Docs."""
 
-import warnings
 from collections.abc import Collection, Sequence
 
 from spacy.tokens import Doc
 
 from spacy_nerfr.features.attributes.lookup import find_attribute
 from spacy_nerfr.features.templates import Template
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 
 
 def needs_of(templates: Sequence[Template]) -> list[str]:
@@ -29,7 +29,7 @@ def usable(templates: Sequence[Template], docs: Sequence[Doc], pos: bool) -> lis
         raise NerfrError(f"Every template needs {_listed(missing)}, which the training data lacks.")
     if missing:
         message = f"The training data has no {_listed(missing)}: leaving out the templates for it."
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warn(message)
     return kept
 
 

@@ -1,6 +1,5 @@
 """What training is told: a component's settings, laid over its preset and checked."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,8 @@ from spacy_nerfr.features.windows import describe
 from spacy_nerfr.pretrained.registered import FUNCTION as ENCODER
 from spacy_nerfr.pretrained.registered import Pretrained
 from spacy_nerfr.support.checks import require_choice, require_role
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 
 from . import registered  # noqa: F401  (a spawned process has not been through the entry point)
 from .blocks import Block, merge
@@ -152,11 +152,11 @@ def _check_views(
             "The learner block names a function, so it replaces the preset's and drops its "
             "`views`. To keep them, leave out the line with @misc; to do without, set views = []."
         )
-        warnings.warn(message, NerfrWarning, stacklevel=1)
+        warn(message)
     # The preset's own names may be of groups that the user has turned off.
     known = {name for view in presets for name in view} | {each.group for each in templates}
     known |= {describe(t.parts, at) for t in templates if not t.reduction for at in t.offsets}
     named = {name for view in views or () if not isinstance(view, str) for name in view}
     if unknown := sorted(named - known):
         message = f"A view names {unknown[0]!r}, which is no group and no unreduced template."
-        warnings.warn(message, NerfrWarning, stacklevel=1)
+        warn(message)

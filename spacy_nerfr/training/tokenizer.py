@@ -1,6 +1,5 @@
 """Fits a pipeline's tokenizer to the training data, and says how well it suits them."""
 
-import warnings
 from collections.abc import Callable, Sequence
 
 from spacy.language import Language
@@ -14,8 +13,7 @@ from spacy_nerfr.language.fitted.from_tokens import Tokens
 from spacy_nerfr.language.fitted.learning import Match, learn, match, token_edges
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.language.tokenizer import has_rules
-from spacy_nerfr.support.errors import NerfrWarning
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, warn
 
 # A corpus that only glues its punctuation to words stays well above these.
 _LEAST_AGREEMENT = 0.7
@@ -88,4 +86,4 @@ def _warn(finding: str) -> None:
         f"{finding}, so raw text will be tagged worse than the file's own tokens. Measure it with "
         "`nerfr evaluate --raw`, check --lang, and leave out --tokenizer to have one fitted."
     )
-    warnings.warn(message, NerfrWarning, stacklevel=4)
+    warn(message)

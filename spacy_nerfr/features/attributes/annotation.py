@@ -1,6 +1,5 @@
 """Attributes that another component, or the corpus, puts on the tokens."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.support.arrays import Ints
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 
 from .base import ContextAttribute
 
@@ -69,7 +69,7 @@ class Annotation(ContextAttribute):
                 f"those that the model learned (such as {ours}), so it will do worse. "
                 "Use the tagger or tag set of its training, or train it on this one."
             )
-            warnings.warn(message, NerfrWarning, stacklevel=1)
+            warn(message)
 
     def _require(self, text: Text, annotated: np.ndarray) -> None:
         if annotated.all():

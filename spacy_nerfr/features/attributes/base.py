@@ -1,6 +1,5 @@
 """What an attribute is."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +13,7 @@ from spacy_nerfr.features.text.index import gather
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.support.arrays import Bools, Hashes
-from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.support.progress import warn
 
 _YES = Strings.of(["yes"])
 
@@ -66,7 +65,7 @@ def each_word(function: Callable[[str], object]) -> WordAttribute:
                 f"An attribute of one word returned a {type(value).__name__}, which is read as "
                 'one string. For several values, use sentence:"NAME"; round a number yourself.'
             )
-            warnings.warn(message, NerfrWarning, stacklevel=1)
+            warn(message)
         return "" if value is None or value is False else "yes" if value is True else str(value)
 
     return WordAttribute(lambda words: Strings.of([as_text(function(w)) for w in words.texts]))

@@ -1,6 +1,5 @@
 """Matches of known names as an attribute, with values such as `B-LOC` and `U-LOC|PER`."""
 
-import warnings
 from collections import defaultdict
 from typing import Any
 
@@ -14,7 +13,7 @@ from spacy_nerfr.features.text.gold import Gold, Spans
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.support.arrays import Ints
-from spacy_nerfr.support.errors import NerfrWarning
+from spacy_nerfr.support.progress import quietly, warn
 
 from .names import Names, Trie, labels_by_node, tally
 from .phrases import entity_phrases, listed_phrases, word_form
@@ -80,7 +79,7 @@ class ListedNames(Gazetteer):
         nlp, self._nlp = self._nlp, None
         exact, last = (text.keys(form)[text.padded] for form in (self.uses[0], self.uses[-1]))
         if nlp and np.mean(exact != last) > _LEAST_WITH_CAPITALS:
-            with warnings.catch_warnings(action="ignore", category=NerfrWarning):  # said once
+            with quietly():  # said once
                 both = self.names, self._read(nlp, self.uses[-1])
             self._use(max(both, key=lambda names: _agreement(names.find(text), gold.spans)))
         spans = self.names.find(text)
@@ -95,7 +94,7 @@ class ListedNames(Gazetteer):
             if labels:
                 message = f"{self.path}: {problem.format(', '.join(map(repr, labels[:10])))}"
                 remedy = " To tag names with the list's own labels, give it as the `lexicon`."
-                warnings.warn(message + remedy, NerfrWarning, stacklevel=1)
+                warn(message + remedy)
         return text.column(self._values, _places(spans, len(text)))
 
 

@@ -1,6 +1,5 @@
 """AdaBoost.MH with confidence-rated stumps, each of which tests one feature or previous tag."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +10,9 @@ from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.learners.instances import Instances, local_initial, split_weights, weights_by_test
 from spacy_nerfr.learners.training_set import Learner, TrainingSet, held_out_tenth
 from spacy_nerfr.support.arrays import Floats, Ints
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.kernels import run_long
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, warn
 
 from .rounds import boost, sum_weights
 
@@ -53,7 +52,7 @@ class Boost(Learner):
                 held_out, training = data.subset(held), data.subset(~held)
         if held_out is None and self.choose_rounds:
             message = "There are too few sentences to choose the rounds on: using all the rounds."
-            warnings.warn(message, NerfrWarning, stacklevel=1)
+            warn(message)
 
         # A tenth that was spared only for the temperature joins in for the last rounds.
         spared = training is not data

@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -15,9 +14,9 @@ from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.learners.training_set import Learner, TrainingSet
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.kernels import run_long
-from spacy_nerfr.support.progress import as_quiet, logger
+from spacy_nerfr.support.progress import as_quiet, logger, warn
 from spacy_nerfr.support.simd import aligned_zeros, padded
 
 from .epoch import Parameters, Sentences, Steps, finish_weights, train_epoch
@@ -144,7 +143,7 @@ def _slots_left(data: TrainingSet, view: View) -> Ints:
         kept = [not (view and re.search(view, name)) for name in names]
         if view and all(kept):
             message = f"The CRF's view {view!r} matches no template, so it leaves out nothing."
-            warnings.warn(message, NerfrWarning, stacklevel=1)
+            warn(message)
     else:
         kept = [not {s.group, name} & set(view) for s, name in zip(slots, names, strict=True)]
     if not any(kept):

@@ -1,11 +1,9 @@
 """Sequential forward selection, over any groups and any measure of them."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 
-from spacy_nerfr.support.errors import NerfrWarning
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, warn
 
 
 def select_forward(
@@ -22,11 +20,9 @@ def select_forward(
         chosen = best
         for group in (group for group in range(len(names)) if group not in chosen):
             if best and time.monotonic() >= deadline:
-                warnings.warn(
+                warn(
                     f"Forward selection ran out of its {seconds:g} seconds with {len(best)} of "
-                    f"{len(names)} groups chosen. Raise `seconds` to let it finish.",
-                    NerfrWarning,
-                    stacklevel=2,
+                    f"{len(names)} groups chosen. Raise `seconds` to let it finish."
                 )
                 return best
             if (score := measure([*chosen, group])) > best_score:

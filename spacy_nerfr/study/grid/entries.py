@@ -1,6 +1,5 @@
 """What a grid asks for: each row with each learner, and the settings to choose among."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from spacy_nerfr.pipeline.factories import FACTORY_OF
 from spacy_nerfr.pipeline.loading import spacy_complaint
 from spacy_nerfr.pretrained.registered import FUNCTION as ENCODER
 from spacy_nerfr.support.checks import require_choice
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
 from spacy_nerfr.training.settings import settings_of
@@ -69,7 +69,7 @@ def load_grid(name: str, options: Block) -> Grid:
     settings = [each.setting for entry in entries for each in entry.candidates]
     if "raw_text" in study and all(with_setting(s, "raw_text", None) == s for s in settings):
         message = f"No reduction in {name} reads raw text, so {study.pop('raw_text')} is not used."
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warn(message)
     return Grid(study, entries)
 
 
