@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
-from .offsets import annotated_spans
-from .passage import ANNOTATION, OFFSETS, SPANS_KEY, mentions_of
+from .offsets import linked_spans
+from .passage import ANNOTATION, OFFSETS, SPANS_KEY, TYPES, keep_spans
 
 
 class Unit(NamedTuple):
@@ -35,14 +35,16 @@ def _pieces(docs: Sequence[Doc], units: Iterable[Unit]) -> Iterator[Doc]:
             yield doc
             continue
         if number not in annotation:
-            annotation = {number: (doc.to_array(ANNOTATION), annotated_spans(doc))}
+            annotation = {number: (doc.to_array(ANNOTATION), linked_spans(doc))}
         (rows, spans), cut = annotation[number], doc[start:end]
         spaces = None if doc.has_unknown_spaces else [bool(token.whitespace_) for token in cut]
         piece = Doc(doc.vocab, [token.text for token in cut], spaces)
         piece.from_array(ANNOTATION, rows[start:end])
-        if OFFSETS in doc.user_data or SPANS_KEY in doc.spans:
-            first, last = cut.start_char, cut.end_char
-            own = [(a - first, min(b, last) - first, x) for a, b, x in spans if first <= a < last]
-            changed = {"spans": own, "entities": mentions_of(piece)}
-            piece.user_data[OFFSETS] = doc.user_data.get(OFFSETS, {}) | changed
+        piece.user_data = {key: doc.user_data[key] for key in {OFFSETS, TYPES} & {*doc.user_data}}
+        first, last = cut.start_char, cut.end_char
+        own = [
+            (a - first, min(b, last) - first, x, id) for a, b, x, id in spans if first <= a < last
+        ]
+        if OFFSETS in doc.user_data or SPANS_KEY in doc.spans or any(id for *_, id in own):
+            keep_spans(piece, own)
         yield piece

@@ -14,6 +14,7 @@ class Flaw(Enum):
 
     BAD_LINE = "skipped {} invalid line{}"
     BAD_TAG = "skipped {} invalid tag{}, keeping the tokens as not annotated"
+    CUT_SHORT = "passed over {} last line{} that a crash has cut short"
     TAG_ORDER = "read {} tag{} in an illegal order as conlleval does"
     NO_PREFIX = "read {} tag{} without B- or I- as I-"
     MISALIGNED_SPAN = "widened {} span{} to token edges"

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, IS_SPACE, LENGTH, ORTH, SENT_START
+from spacy.attrs import ENT_IOB, IDX, IS_SPACE, LENGTH, ORTH, SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -13,15 +13,17 @@ from spacy_nerfr.language.sentences import find_starts
 
 from .log import Log
 from .passage import (
-    BEGIN,
     INSIDE,
     MISSING,
     OFFSETS,
-    OUTSIDE,
     SPANS_KEY,
+    TYPES,
     Entity,
+    Linked,
+    entities_of,
     keep_spans,
     mentions_of,
+    set_entities,
 )
 from .spans import snap_spans
 
@@ -39,6 +41,22 @@ def annotated_spans(doc: Doc) -> list[Entity]:
         spans = {(s.start_char, s.end_char, s.label_) for s in doc.spans[SPANS_KEY] if s.label}
         return sorted(spans) if spans.issuperset(entities) else entities
     return entities
+
+
+def linked_spans(doc: Doc) -> list[Linked]:
+    """As `annotated_spans`, each with its id. One that the Doc's own Span has comes first."""
+    kept = doc.user_data.get(OFFSETS, {})
+    ids = dict(zip(map(tuple, kept.get("spans", ())), kept.get("ids", ()), strict=False))
+    spans = doc.spans.get(SPANS_KEY, ())
+    ids |= {(s.start_char, s.end_char, s.label_): s.kb_id_ for s in spans if s.kb_id}
+    for (first, *_), mention in zip(entities_of(doc), mentions_of(doc), strict=True):
+        ids[mention] = doc[first].ent_kb_id_ or ids.get(mention, "")
+    return [Linked(*span, ids.get(span, "")) for span in annotated_spans(doc)]
+
+
+def annotated_types(doc: Doc) -> frozenset[str] | None:
+    """The types that its O rules out, if its file says that it was labelled for only those."""
+    return frozenset(doc.user_data[TYPES]) if TYPES in doc.user_data else None
 
 
 def came_as_text(doc: Doc) -> bool:
@@ -60,7 +78,7 @@ def found_sentences(doc: Doc) -> list[tuple[int, int]]:
 
 def as_text(doc: Doc) -> Doc:
     """The Doc, marked as having tokens that are only a tokenizer's guess."""
-    keep_spans(doc, annotated_spans(doc))
+    keep_spans(doc, linked_spans(doc))
     doc.user_data[OFFSETS]["as_text"] = True
     return doc
 
@@ -71,7 +89,7 @@ def retokenized(docs: Iterable[Doc], nlp: Language) -> list[Doc]:
 
 
 def _cut_again(doc: Doc, nlp: Language) -> Doc:
-    text, spans = doc.text, annotated_spans(doc)
+    text, spans = doc.text, linked_spans(doc)
     cut = nlp.tokenizer(text)
     starts, lengths, marks = cut.to_array([IDX, LENGTH, SENT_START]).reshape(-1, 3).T.astype(int)
     before = doc.to_array([IDX, SENT_START, ENT_IOB]).reshape(-1, 3).T.astype(int)
@@ -82,17 +100,12 @@ def _cut_again(doc: Doc, nlp: Language) -> Doc:
     marks[firsts[firsts < len(cut)]] = 1
 
     unknown = np.repeat(before[2] == MISSING, np.diff(before[0], append=len(text)))
-    iob = np.where(np.logical_or.reduceat(unknown, starts), MISSING, OUTSIDE)
-    types = np.zeros(len(cut), dtype=np.uint64)
     places, ends = starts.tolist(), (starts + lengths).tolist()
     words = [text[start:end] for start, end in zip(places, ends, strict=True)]
     entities = snap_spans(spans, text, words, places, 0, Log("", skip_invalid=True))
-    for first, end, label in entities:
-        iob[first], iob[first + 1 : end] = BEGIN, INSIDE
-        types[first:end] = cut.vocab.strings.add(label)
-    columns: Any = np.column_stack([marks.astype(np.uint64), iob.astype(np.uint64), types])
-    cut.from_array([SENT_START, ENT_IOB, ENT_TYPE], columns)
-    mentions = [(places[first], ends[end - 1], label) for first, end, label in entities]
-    kept = doc.user_data[OFFSETS] | {"spans": spans, "entities": mentions}
-    cut.user_data = doc.user_data | {OFFSETS: kept}
+    column: Any = marks.astype(np.uint64)
+    cut.from_array([SENT_START], column)
+    set_entities(cut, entities, np.logical_or.reduceat(unknown, starts))
+    cut.user_data = dict(doc.user_data)
+    keep_spans(cut, spans)
     return cut

@@ -2,13 +2,15 @@
 
 import sys
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, LEMMA, POS, SENT_START, TAG
+from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LEMMA, POS, SENT_START, TAG
+from spacy.strings import StringStore
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
@@ -25,8 +27,21 @@ ANNOTATION: list[Any] = [SENT_START, ENT_IOB, ENT_TYPE, TAG, POS, LEMMA]
 OFFSETS = "nerfr.offsets"
 # And of what else a file says of a document, such as its id.
 FIELDS = "nerfr.fields"
+# Of the types that the annotator could choose from, if the file says.
+TYPES = "nerfr.types"
+# Of when it was answered, as a string that sorts, if a later answer for its text replaces it.
+ANSWERED = "nerfr.answered"
 # Where spaCy looks for spans that may overlap.
 SPANS_KEY = "sc"
+
+
+class Linked(NamedTuple):
+    """A span by character. `id` is its id in a knowledge base, or several joined by `|`."""
+
+    start: int
+    end: int
+    label: str
+    id: str = ""
 
 
 @dataclass(slots=True)
@@ -43,10 +58,11 @@ class Passage:
     lemmas: list[str] | None = None
     sentence_starts: Sequence[int] = (0,)
     starts_document: bool = False
-    spans: Sequence[Entity] | None = None  # by character, if that is how the file has them
+    spans: Sequence[Linked] | None = None  # by character, if that is how the file has them
     as_text: bool = False  # the file gave no tokens
     inner: Sequence[Entity] = ()  # by token: those that overlap one of `entities`
     fields: Mapping[str, Any] | None = None
+    user_data: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,31 +110,29 @@ def build_doc(parts: list[Passage], vocab: Vocab) -> Doc:
     # Signed, because "not a sentence start" is -1; the view keeps the hashes intact.
     signed = np.zeros((len(ANNOTATION), len(doc)), dtype=np.int64)
     values = signed.view(np.uint64)
-    starts, iob, types = signed[0], signed[1], values[2]
+    starts, iob = signed[0], signed[1]
     starts[:] = -1
     iob[:] = OUTSIDE
     add = vocab.strings.add
-    offset = 0
+    offset, entities = 0, list[Entity]()
     for part in parts:
         for i in part.sentence_starts:
             starts[offset + i] = 1
         for i in part.unknown:
             iob[offset + i] = MISSING
-        for start, end, label in part.entities:
-            iob[offset + start] = BEGIN
-            iob[offset + start + 1 : offset + end] = INSIDE
-            types[offset + start : offset + end] = add(label)
+        entities += [(offset + start, offset + end, label) for start, end, label in part.entities]
         for row, strings in enumerate((part.pos, part.universal_pos, part.lemmas), start=3):
             if strings:
                 values[row, offset : offset + len(strings)] = [add(string) for string in strings]
         offset += len(part.words)
+    mark_entities(values[1:3].T, *_as_arrays(entities, vocab.strings))
     doc.from_array(ANNOTATION, values.T)  # type: ignore[arg-type]
     if all(part.spans is not None for part in parts):
         firsts = accumulate((len(part.words) for part in parts), initial=0)
         spans = [
-            (doc[first].idx + start, doc[first].idx + end, label)
+            (doc[first].idx + start, doc[first].idx + end, label, id)
             for part, first in zip(parts, firsts, strict=False)
-            for start, end, label in part.spans or ()
+            for start, end, label, id in part.spans or ()
         ]
         as_text = all(part.as_text for part in parts)
         doc.user_data[OFFSETS] = {"as_text": as_text}
@@ -133,13 +147,58 @@ def build_doc(parts: list[Passage], vocab: Vocab) -> Doc:
         keep_spans(doc, sorted({*mentions_of(doc), *inner}))
     if parts[0].fields:
         doc.user_data[FIELDS] = parts[0].fields
+    doc.user_data.update(parts[0].user_data or {})
     return doc
 
 
-def keep_spans(doc: Doc, spans: Sequence[Entity]) -> None:
-    """Note all the Doc's spans, by character. Its entities must be set already."""
-    before = doc.user_data.get(OFFSETS, {})
-    doc.user_data[OFFSETS] = before | {"spans": spans, "entities": mentions_of(doc)}
+def mark_entities(columns: Any, starts: Any, ends: Any, types: Any) -> None:
+    """Write entities that do not overlap into rows that begin with ENT_IOB and ENT_TYPE."""
+    if len(starts):
+        lengths = ends - starts
+        inside = (ends - lengths.cumsum()).repeat(lengths)
+        inside += np.arange(len(inside))
+        columns[inside, 0], columns[inside, 1] = INSIDE, types.repeat(lengths)
+        columns[starts, 0] = BEGIN
+
+
+def _as_arrays(entities: Sequence[Entity], strings: StringStore) -> tuple[Any, Any, Any]:
+    if not entities:
+        return (), (), ()
+    starts, ends, labels = zip(*entities, strict=True)
+    return np.array(starts), np.array(ends), np.array([*map(strings.add, labels)], np.uint64)
+
+
+def set_entities(doc: Doc, entities: Sequence[Entity], is_unknown: Any = None) -> Doc:
+    """Replace its entities. The other tokens are O, but for those that were not annotated."""
+    columns: Any = np.zeros((len(doc), 3), dtype=np.uint64)
+    columns[:, 0] = OUTSIDE
+    columns[doc.to_array(ENT_IOB) == MISSING if is_unknown is None else is_unknown, 0] = MISSING
+    mark_entities(columns, *_as_arrays(entities, doc.vocab.strings))
+    return doc.from_array([ENT_IOB, ENT_TYPE, ENT_KB_ID], columns)
+
+
+def keep_spans(doc: Doc, spans: Sequence[Entity | tuple[int, int, str, str]]) -> None:
+    """Note all the Doc's spans, by character, and give its entities their ids.
+
+    Its entities must be set already.
+    """
+    linked = [Linked(*span) for span in spans]
+    doc.user_data[OFFSETS] = doc.user_data.get(OFFSETS, {}) | {
+        "spans": [span[:3] for span in linked],
+        "ids": [span.id for span in linked],
+        "entities": mentions_of(doc),
+    }
+    if any(span.id for span in linked):
+        starts = doc.to_array(IDX).tolist()
+        # Of the spans that were widened to one entity, the longest gives the id.
+        by_token = {
+            (bisect_right(starts, start) - 1, bisect_right(starts, end - 1), label): id
+            for start, end, label, id in sorted(linked, key=lambda span: span.end - span.start)
+        }
+        ids: Any = np.zeros(len(doc), dtype=np.uint64)
+        for entity in entities_of(doc):
+            ids[entity[0] : entity[1]] = doc.vocab.strings.add(by_token.get(entity, ""))
+        doc.from_array([ENT_KB_ID], ids)
 
 
 def entities_of(doc: Doc) -> list[Entity]:

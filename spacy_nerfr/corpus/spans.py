@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from .log import Flaw, Log, quoted
-from .passage import Entity
+from .passage import Entity, Linked
 
 
 def align_words(words: Sequence[str], text: str) -> tuple[list[str], list[bool]] | None:
@@ -36,28 +36,31 @@ def token_starts(words: Sequence[str], spaces: Sequence[bool]) -> list[int]:
 
 
 def snap_spans(
-    spans: Sequence[Entity], text: str, words: Sequence[str], starts: list[int], line: int, log: Log
+    spans: Sequence[Linked], text: str, words: Sequence[str], starts: list[int], line: int, log: Log
 ) -> list[Entity]:
     """Widen to whole tokens, and keep the longest of spans that overlap."""
     snapped: set[Entity] = set()
-    for start, end, label in spans:
+    for start, end, label, _ in spans:
         first, stop = bisect_right(starts, start) - 1, bisect_left(starts, end)
         edges = starts[first], starts[stop - 1] + len(words[stop - 1])
         if edges != (start, end):
             detail = f"{quoted(text[start:end])} became {quoted(text[slice(*edges)])}"
             log.note(Flaw.MISALIGNED_SPAN, line, detail)
         snapped.add((first, stop, label))
-    return outermost(snapped, words, line, log)
+    # Spans that overlap only once they are widened are no case for --nested.
+    outermost((span[:3] for span in spans), text, line, log)
+    return outermost(snapped, words, line, Log("", skip_invalid=True))
 
 
 def outermost(spans: Iterable[Entity], words: Sequence[str], line: int, log: Log) -> list[Entity]:
-    """Of spans over tokens, the longest of those that overlap."""
+    """Of spans over tokens, or over the characters of a text, the longest of those that overlap."""
     taken = bytearray(len(words))
     entities = []
     for first, stop, label in sorted(set(spans), key=lambda span: (span[0] - span[1], span)):
         # Longer spans came first, so any overlap covers an end of this one.
         if taken[first] or taken[stop - 1]:
-            log.note(Flaw.OVERLAPPING_SPAN, line, f"{label} at {quoted(words[first])}")
+            name = words[first:stop] if isinstance(words, str) else words[first]
+            log.note(Flaw.OVERLAPPING_SPAN, line, f"{label} at {quoted(name)}")
         else:
             taken[first:stop] = b"\1" * (stop - first)
             entities.append((first, stop, label))

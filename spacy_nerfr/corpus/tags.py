@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
@@ -104,8 +104,15 @@ class Labeller:
         has_pair = any(f"I{tag[1:]}" in glued for tag in glued if tag[0] == "B")
         return has_pair and 2 * len(glued) > len(bare)
 
-    def keep(self, entities: Sequence[Entity]) -> list[Entity]:
-        return [(start, end, new) for start, end, old in entities if (new := self.rename(old))]
+    def keep(self, spans: Sequence[Any]) -> list[Any]:
+        """Those whose type, the third item, is not dropped, under its new name."""
+        return [(a, b, new, *rest) for a, b, old, *rest in spans if (new := self.rename(old))]
+
+    def types(self, types: Sequence[str]) -> list[str]:
+        """The new names of those that are not dropped. None is counted as a dropped entity."""
+        before = self.dropped.copy()
+        kept, self.dropped = {*map(self.rename, types)}, before
+        return sorted(filter(None, kept))
 
     def decode(self, tags: Sequence[str], lines: Sequence[int]) -> tuple[list[Entity], list[int]]:
         """The entities of one sentence as conlleval reads them, and its unannotated tokens."""

@@ -26,6 +26,7 @@ _FLAWS = {
     Flaw.MISALIGNED_SPAN: (PROBLEM, "Spans that miss token edges"),
     Flaw.OVERLAPPING_SPAN: (PROBLEM, "Spans that overlap a longer one, which only --nested learns"),
     Flaw.UNLABELLED_RECORD: (PROBLEM, "Records with no entity annotation"),
+    Flaw.CUT_SHORT: (NOTE, "A last line that a crash has cut short, which is passed over"),
     Flaw.TAG_ORDER: (NOTE, "Tags in an illegal order, read as conlleval reads them"),
     Flaw.UNACCEPTED_RECORD: (NOTE, "Records that the annotator did not accept"),
     Flaw.UNACCEPTED_SPAN: (NOTE, "Spans that the annotator did not accept"),

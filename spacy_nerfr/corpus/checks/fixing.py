@@ -4,14 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.attrs import ENT_IOB
 from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.counts import counted
 from spacy_nerfr.corpus.cutting import Unit, cut_out
 from spacy_nerfr.corpus.log import Flaw, summary
-from spacy_nerfr.corpus.offsets import annotated_spans
-from spacy_nerfr.corpus.passage import MISSING, OFFSETS, OUTSIDE, entities_of, keep_spans
+from spacy_nerfr.corpus.offsets import linked_spans
+from spacy_nerfr.corpus.passage import (
+    MISSING,
+    OFFSETS,
+    OUTSIDE,
+    entities_of,
+    keep_spans,
+    set_entities,
+)
 
 from .checking import Report, unlabelled_stretches
 from .sentences import Sentence, sentences_in
@@ -56,14 +63,11 @@ def repaired(report: Report) -> tuple[list[Doc], list[str]]:
 
 
 def _rename(doc: Doc, typos: dict[str, str]) -> Iterator[str]:
-    spans = annotated_spans(doc)
-    if wrong := [label for *_, label in spans if label in typos]:
-        types: Any = doc.to_array(ENT_TYPE)
-        for start, end, label in entities_of(doc):
-            types[start:end] = doc.vocab.strings.add(typos.get(label, label))
-        doc.from_array([ENT_TYPE], types)
+    spans = linked_spans(doc)
+    if wrong := [span.label for span in spans if span.label in typos]:
+        set_entities(doc, [(a, b, typos.get(label, label)) for a, b, label in entities_of(doc)])
         if OFFSETS in doc.user_data:
-            keep_spans(doc, [(start, end, typos.get(label, label)) for start, end, label in spans])
+            keep_spans(doc, [(a, b, typos.get(label, label), id) for a, b, label, id in spans])
     return iter(wrong)
 
 

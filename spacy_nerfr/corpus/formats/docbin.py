@@ -1,29 +1,27 @@
 """spaCy's binary format."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from copy import copy
+from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, LEMMA, SENT_START, TAG
+from spacy.attrs import ENT_KB_ID, ENT_TYPE, LEMMA, SENT_START, TAG
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import Flaw, Log
-from spacy_nerfr.corpus.offsets import annotated_spans
+from spacy_nerfr.corpus.offsets import annotated_types, linked_spans
 from spacy_nerfr.corpus.passage import (
-    BEGIN,
     FIELDS,
-    INSIDE,
     OFFSETS,
-    OUTSIDE,
     SPANS_KEY,
+    TYPES,
     LocatedDoc,
     entities_of,
     keep_spans,
+    set_entities,
 )
 from spacy_nerfr.corpus.spans import outermost
 from spacy_nerfr.support.errors import NerfrError
@@ -40,23 +38,16 @@ def read(source: Source) -> Iterator[LocatedDoc]:
         if not len(doc):
             continue
         _take_span_group(doc, number, log)
-        spans = annotated_spans(doc) if OFFSETS in doc.user_data else None
-        attrs = [SENT_START, ENT_IOB, ENT_TYPE]
-        values = doc.to_array(attrs)
-        starts, iob, types = values.view(np.int64)[:, 0], values[:, 1], values[:, 2]
-        starts[starts != 1] = -1
+        spans = labeller.keep(linked_spans(doc))
+        starts: Any = np.where(doc.to_array(SENT_START) == 1, 1, -1)
         starts[0] = 1
-        for start, end, old in entities_of(doc):
-            new = labeller.rename(old)
-            iob[start:end] = INSIDE if new else OUTSIDE
-            iob[start] = BEGIN if new else OUTSIDE
-            types[start:end] = vocab.strings.add(new or "")
-        iob[(iob == INSIDE) & (types == 0)] = OUTSIDE
-        doc.from_array(attrs, values)  # type: ignore[arg-type]
-        if spans is not None:
-            quiet = copy(labeller)
-            quiet.dropped = Counter()  # the entities have been counted
-            keep_spans(doc, quiet.keep(spans))
+        doc.from_array([SENT_START], starts.astype(np.uint64))
+        renamed = ((a, b, labeller.types([old])) for a, b, old in entities_of(doc))
+        set_entities(doc, [(start, end, new[0]) for start, end, new in renamed if new])
+        if OFFSETS in doc.user_data or any(id for *_, id in spans):
+            keep_spans(doc, spans)
+        if (types := annotated_types(doc)) is not None:
+            doc.user_data[TYPES] = labeller.types([*types])
         yield LocatedDoc(doc, [number] * len(doc))
 
 
@@ -75,13 +66,13 @@ def _take_span_group(doc: Doc, number: int, log: Log) -> None:
     if spans != set(entities_of(doc)) <= spans or not has_entities:
         kept = outermost(spans, [token.text for token in doc], number, log)
         doc.set_ents([Span(doc, *each) for each in kept])
-        keep_spans(doc, sorted({(each.start_char, each.end_char, each.label_) for each in group}))
+        keep_spans(doc, sorted({(s.start_char, s.end_char, s.label_, s.kb_id_) for s in group}))
 
 
 def load_docbin(data: bytes, name: str, vocab: Vocab) -> Iterator[Doc]:
     try:
         for doc in DocBin().from_bytes(data).get_docs(vocab):
-            for key in np.unique(doc.to_array([ENT_TYPE, TAG, LEMMA])).tolist():
+            for key in np.unique(doc.to_array([ENT_TYPE, ENT_KB_ID, TAG, LEMMA])).tolist():
                 vocab.strings[key]  # raises if the file lacks the string
             yield doc
     # DocBin checks nothing, so a damaged file can fail in any way.
@@ -102,7 +93,9 @@ def _with_everything(entry: Entry) -> Doc:
     if entry.predicted and entry.fields:
         doc.user_data[FIELDS] = json.loads(json.dumps(entry.fields), parse_int=_packable)
     if not entry.predicted and len(entry.ents) > len(entities_of(doc)):
-        spans = (doc.char_span(e["start"], e["end"], e["label"]) for e in entry.ents)
+        spans = (
+            doc.char_span(e["start"], e["end"], e["label"], e.get("id", "")) for e in entry.ents
+        )
         doc.spans[SPANS_KEY] = [span for span in spans if span is not None]
     return doc
 

@@ -6,12 +6,13 @@ from typing import Any, Self
 
 from spacy.tokens import Doc
 
-from spacy_nerfr.corpus.offsets import annotated_spans
+from spacy_nerfr.corpus.offsets import linked_spans
 from spacy_nerfr.corpus.passage import FIELDS
 
 # Under which tools keep a text's annotation. What a record had there is out of date.
 SPAN_KEYS = ("spans", "ents", "entities", "label", "labels")
-_OUT_OF_DATE = ("text", "tokens", "links", "answer", "_input_hash", "_task_hash", "_view_id")
+_OUT_OF_DATE = ("text", "_input_hash", "_task_hash", "_view_id")
+VERDICTS = ("accept", "reject", "ignore")  # Prodigy's, under `answer`
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,11 @@ class Entry:
     @classmethod
     def of(cls, doc: Doc) -> Self:
         """From a labelled Doc."""
-        fields = dict(doc.user_data.get(FIELDS, {}))
-        links = {(start, end): {"kb_id": link} for start, end, link in fields.pop("links", ())}
         ents = [
-            {"start": start, "end": end, "label": label} | links.get((start, end), {})
-            for start, end, label in annotated_spans(doc)
+            {"start": start, "end": end, "label": label} | ({"id": id} if id else {})
+            for start, end, label, id in linked_spans(doc)
         ]
-        return cls(doc, fields | {"text": doc.text, "ents": ents})
+        return cls(doc, {**doc.user_data.get(FIELDS, {}), "text": doc.text, "ents": ents})
 
     @property
     def text(self) -> str:
@@ -40,7 +39,7 @@ class Entry:
 
     @property
     def ents(self) -> list[dict[str, Any]]:
-        """Each has `start`, `end` and `label`, and may have `score` and `kb_id`."""
+        """Each has `start`, `end` and `label`, and may have `score` and `id`."""
         return self.record["ents"]
 
     @property
@@ -58,7 +57,9 @@ def fields_of(record: dict[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in record.items()
-        if key not in _OUT_OF_DATE and not (key in SPAN_KEYS and isinstance(value, list))
+        if key not in _OUT_OF_DATE
+        and not (isinstance(value, list) and (key in SPAN_KEYS or key == "tokens"))
+        and not (key == "answer" and value in VERDICTS)
     }
 
 

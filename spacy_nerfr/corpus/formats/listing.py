@@ -40,6 +40,7 @@ FORMATS = {
     for each in (
         Format("brat", "standoff.brat", (".ann",), writes=True),
         Format("spacy", "docbin", (".spacy",), writes=True, has_tokens=True),
+        Format("labels", "records.labels", kind_of="jsonl"),
         Format("bioc", "standoff.bioc_xml", (".xml",), writes=True),
         Format("bioc-json", "standoff.bioc_json", writes=True, kind_of="bioc"),
         Format("pubtator", "standoff.pubtator", (".pubtator",), writes=True),

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from spacy_nerfr.corpus.log import Flaw, quoted
-from spacy_nerfr.corpus.passage import Passage
+from spacy_nerfr.corpus.passage import Linked, Passage
 from spacy_nerfr.corpus.spans import align_words, snap_spans, token_starts
 from spacy_nerfr.language.fitted.cutter import LETTER
 
@@ -16,6 +16,7 @@ from .source import Source
 
 _INSIDE_A_WORD = re.compile(f"(?<={LETTER}){LETTER}")
 _NOT_A_LETTER = re.compile(r"\\n|[\W_]")
+_NO_ID = ("", "-", "-1")
 
 
 def _utf16(text: str) -> Iterator[int]:
@@ -47,7 +48,7 @@ class Mark(NamedTuple):
     end: int
     label: str
     said: str | None = None
-    link: str = ""  # to a knowledge base
+    id: str = ""  # in a knowledge base
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Marked:
     is_complete: bool = True  # the words outside the marks are known to be no names
     tokens: Sequence[str] = ()
     sentence_starts: Sequence[int] = ()  # by character
+    user_data: dict[str, Any] = field(default_factory=dict)
 
 
 def passage_of(marked: Marked, line: int, source: Source) -> Passage:
@@ -74,13 +76,18 @@ def passage_of(marked: Marked, line: int, source: Source) -> Passage:
         doc = source.nlp.tokenizer(text)
         words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     starts = token_starts(words, spaces)
-    spans = sorted(set(source.labeller.keep([mark[:3] for mark in marks if mark.label])))
+    ids: dict[tuple[int, int, str], list[str]] = {}  # a span may be given once for each id
+    for start, end, label, _, id in source.labeller.keep([mark for mark in marks if mark.label]):
+        ids.setdefault((start, end, label), []).extend(map(str.strip, id.split("|")))
+    spans = [
+        Linked(*span, "|".join(dict.fromkeys(id for id in ids[span] if id not in _NO_ID)))
+        for span in sorted(ids)
+    ]
     unknown = [
         token
         for start, end, *_ in (mark for mark in marks if not mark.label)
         for token in range(bisect_right(starts, start) - 1, bisect_left(starts, end))
     ]
-    links = [[mark.start, mark.end, mark.link] for mark in marks if mark.link]
     firsts = {0, *(bisect_left(starts, start) for start in marked.sentence_starts)}
     return Passage(
         words,
@@ -91,7 +98,8 @@ def passage_of(marked: Marked, line: int, source: Source) -> Passage:
         sentence_starts=sorted(firsts - {len(words)}),
         spans=spans,
         as_text=not marked.tokens,
-        fields=marked.fields | ({"links": links} if links else {}),
+        fields=marked.fields,
+        user_data=marked.user_data,
     )
 
 

@@ -26,7 +26,7 @@ def render(entries: Iterable[Entry]) -> bytes:
 
 def _needs_spans(entry: Entry) -> bool:
     """Tags cannot say that spans overlap, end inside a token, or have a link."""
-    if entry.predicted or any("kb_id" in each for each in entry.ents):
+    if entry.predicted or any("id" in each for each in entry.ents):
         return True
     return annotated_spans(entry.doc) != mentions_of(entry.doc)
 

@@ -8,7 +8,7 @@ from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
 from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import Flaw, quoted
-from spacy_nerfr.corpus.passage import Passage
+from spacy_nerfr.corpus.passage import TYPES, Passage
 from spacy_nerfr.corpus.spans import align_words, outermost
 from spacy_nerfr.corpus.tags import UNKNOWN_TAG, is_clear_tag
 
@@ -17,7 +17,9 @@ TOKEN_KEYS = ("tokens", "words")
 TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
 UNACCEPTED = ("reject", "ignore")
 _BY_TOKEN = "entity_mentions"
+TYPES_KEY = "annotated_types"
 _OWN_KEYS = {
+    TYPES_KEY,
     *(*SPAN_KEYS, *TOKEN_KEYS, *TAG_KEYS, _BY_TOKEN, "text", "sents", "sent_starts", "spaces"),
     *("trailing_whitespace", "pos", "pos_tags", "lemmas", "answer", "_view_id", "_task_hash"),
 }
@@ -166,11 +168,17 @@ def from_spans(record: Record, line: int, source: Source) -> Marked:
         if isinstance(span, dict) and span.get("answer") in UNACCEPTED:
             source.log.note(Flaw.UNACCEPTED_SPAN, line, f"the answer is {span['answer']!r}")
         else:
-            marked.marks.append(mark_of(span))
+            mark = mark_of(span)
+            # Elsewhere, `id` numbers the spans.
+            if listed is record.get("ents") and "id" in span and isinstance(span["id"], str):
+                mark = mark._replace(id=mark.id or span["id"])
+            marked.marks.append(mark)
     # Prodigy leaves the field out of an accepted text with no entities.
     if listed is None and record.get("answer") != "accept":
         source.log.note(Flaw.UNLABELLED_RECORD, line, "it has no 'spans', 'entities' or 'label'")
         marked.is_complete = False
+    if isinstance(types := record.get(TYPES_KEY), list):
+        marked.user_data[TYPES] = source.labeller.types([string(each, "a type") for each in types])
     if _first(record, TOKEN_KEYS):
         marked.tokens = _words(record)
     if isinstance(sentences := record.get("sents"), list):

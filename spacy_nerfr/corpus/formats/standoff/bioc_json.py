@@ -103,7 +103,7 @@ def document_of(entry: Entry) -> Record:
 
 
 def _annotations(entry: Entry, start: int, end: int) -> list[Record]:
-    names = {"label": "type", "kb_id": "identifier", "score": "score"}
+    names = {"label": "type", "id": "identifier", "score": "score"}
     return [
         {
             "id": str(number),

@@ -91,7 +91,7 @@ def _lines(number: int, entity: dict[str, Any], text: str) -> Iterator[str]:
     places = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
     said = on_one_line(" ".join(piece[0] for piece in pieces))
     yield f"T{number}\t{_label(entity['label'])} {places}\t{said}\n"
-    if link := "".join(entity.get("kb_id", "").split()):
+    if link := "".join(entity.get("id", "").split()):
         yield f"N{number}\tReference T{number} {link if ':' in link else f'ID:{link}'}\t{said}\n"
 
 

@@ -39,7 +39,7 @@ def _documents(source: Source) -> Iterator[tuple[int, Marked]]:
                 marked.fields["title"], marked.sentence_starts = marked.text, [len(marked.text) + 1]
                 marked.text += " " + text[3]
         elif len(cells) >= 5 and cells[1].isdecimal() and cells[2].isdecimal() and cells[4].strip():
-            link = "".join(cells[5:6]).strip()
+            link = "".join(cells[5:6]).replace("+", "|")
             marked.marks.append(
                 Mark(int(cells[1]), int(cells[2]), cells[4].strip(), cells[3], link)
             )
@@ -60,7 +60,7 @@ def render(entries: Iterable[Entry]) -> bytes:
         title = title if text.startswith(title + " ") and text != title + " " else text
         lines += [f"{name}|t|{title}", f"{name}|a|{text[len(title) + 1 :]}"]
         rows = [
-            [e["start"], e["end"], text[e["start"] : e["end"]], e["label"], e.get("kb_id", "")]
+            [e["start"], e["end"], text[e["start"] : e["end"]], e["label"], e.get("id") or "-"]
             for e in each.ents
         ]
         for row in (*rows, *each.record.get("pubtator_relations", ())):

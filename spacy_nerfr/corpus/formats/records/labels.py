@@ -1,0 +1,64 @@
+"""The file that `nerfr label` adds each answer to."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from spacy_nerfr.corpus.answers import latest
+from spacy_nerfr.corpus.formats.marked import Marked, passages_of
+from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.log import Flaw, quoted
+from spacy_nerfr.corpus.passage import ANSWERED, Passage
+from spacy_nerfr.support.errors import NerfrError
+
+from .record import TYPES_KEY, from_spans
+from .values import first_has, values
+
+VERSION_KEY, VERSION = "nerfr_labels", 1
+
+
+def recognizes(source: Source) -> bool:
+    # The bytes first, since a last line that was cut may end inside a character.
+    if f'"{VERSION_KEY}"'.encode() not in source.data.partition(b"\n")[0]:
+        return False
+    return first_has(_whole_lines(source), VERSION_KEY)
+
+
+def _whole_lines(source: Source) -> Source:
+    """Without a last line that a crash has cut short."""
+    data = source.data
+    try:
+        json.loads(data[(cut := data.rfind(b"\n") + 1) :].strip() or b"0")
+    except (ValueError, RecursionError):
+        data = data[:cut]
+    return Source(data, source.encoding, source.log, source.labeller, source.nlp)
+
+
+def read(source: Source) -> Iterator[Passage]:
+    whole, log = _whole_lines(source), source.log
+    if len(whole.data) < len(source.data):
+        log.note(Flaw.CUT_SHORT, whole.data.count(b"\n") + 1, "it has no end")
+    items = list(values(whole))
+    for line, record in items:
+        if isinstance(record, dict) and (version := record.get(VERSION_KEY, 1)) != VERSION:
+            message = (
+                f"this answer is of format {quoted(version)}, and this release reads {VERSION}"
+            )
+            raise log.error(line, f"{message}. Upgrade spacy-nerfr.")
+
+    def answer(item: tuple[int, Any]) -> tuple[str, str | None]:
+        text = item[1].get("text") if isinstance(item[1], dict) else None
+        return (text, "") if isinstance(text, str) else ("", None)
+
+    def marked(record: Any, line: int) -> Marked | None:
+        if record.get("skip"):
+            return None
+        own = {key: value for key, value in record.items() if key not in (VERSION_KEY, "types")}
+        made = from_spans(own | {TYPES_KEY: record.get("types")}, line, source)
+        made.user_data[ANSWERED] = ""
+        return made
+
+    passages = list(passages_of(latest(items, answer), marked, source))
+    if not passages and not log.first_invalid():
+        raise NerfrError(f"{log.name} has no answers yet, only skips. Label some sentences.")
+    return iter(passages)
