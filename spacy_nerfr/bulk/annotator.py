@@ -2,7 +2,7 @@
 
 import re
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -13,13 +13,13 @@ from spacy.tokens import Doc, DocBin, Span, SpanGroup
 
 from spacy_nerfr.corpus.formats.entry import Entry, fields_of
 from spacy_nerfr.corpus.formats.listing import FORMATS
-from spacy_nerfr.corpus.passage import ANNOTATION, FIELDS, OFFSETS
+from spacy_nerfr.corpus.passage import ANNOTATION, OFFSETS
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.pipeline.batched import run_component
 from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.support.errors import NerfrError
 
-from .reading import Batch
+from .texts import Batch, record_of
 from .uncertainty import Survey, leave_unknown, survey
 
 # spaCy keeps every word it meets, unless it is in a memory zone; but there its tokenizer caches
@@ -66,7 +66,7 @@ class Annotator:
     def _render(self, batch: Batch) -> bytes | Survey:
         render, count = FORMATS[self.settings.to].module.render, self.settings.uncertain
         if self._needs_no_docs and not isinstance(batch.content, bytes):
-            return render(self._straight_from_text(batch.content))
+            return render(_numbered(self._straight_from_text(batch.content), batch))
         docs, records = self._open(batch)
         for _, pipe in self.nlp.pipeline:
             if self.recognizer and pipe is self.recognizer and (count or self.settings.certainty):
@@ -78,7 +78,7 @@ class Annotator:
             else:
                 docs = run_component(pipe, docs)
         if not count:
-            return render([self._tagged(*each) for each in zip(docs, records, strict=True)])
+            return render(_numbered(map(self._tagged, docs, records), batch))
         arrays = {
             number: docs[number].to_array(ANNOTATION)
             for number in {s.content[0] for s in sentences}
@@ -89,7 +89,7 @@ class Annotator:
             record = fields_of(records[number]) | {
                 "text": records[number]["text"][start:end],
                 "confidence": round(each.confidence, 4),
-                "origin": {"file": batch.file, "line": batch.lines[number], "start": start},
+                "origin": batch.origin(number) | {"start": start},
             }
             doc = self._cut(docs[number], start, end, arrays[number])
             rendered.append(each._replace(content=render([self._tagged(doc, record)])))
@@ -138,7 +138,7 @@ class Annotator:
             nothing: Any = np.zeros((len(doc), len(_ENTITY_COLUMNS)), dtype=np.uint64)
             doc.from_array(_ENTITY_COLUMNS, nothing)
             doc.user_data.pop(OFFSETS, None)
-        return docs, [fields_of(d.user_data.get(FIELDS, {})) | {"text": d.text} for d in docs]
+        return docs, list(map(record_of, docs))
 
     def _tagged(self, doc: Doc, record: dict[str, Any]) -> Entry:
         scores = self._scores(doc)
@@ -179,6 +179,10 @@ class Annotator:
             sentence, name=self.key, spans=spans, attrs={"scores": scores}
         )
         return sentence
+
+
+def _numbered(entries: Any, batch: Batch) -> list[Entry]:
+    return [replace(each, number=n) for n, each in enumerate(entries, batch.first)]
 
 
 def _texts(records: list[dict[str, Any]]) -> list[str]:

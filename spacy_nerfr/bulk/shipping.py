@@ -11,7 +11,7 @@ from spacy.language import Language
 from thinc.api import Config
 
 from .annotator import Annotator, Settings
-from .reading import Batch
+from .texts import Batch
 from .uncertainty import Survey
 
 # By digest, the users' code that this process has run. spaCy reads a factory's file again later.

@@ -1,5 +1,6 @@
 """What `nerfr tag` does."""
 
+import sys
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from pathlib import Path
@@ -13,12 +14,13 @@ from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.errors import NerfrError
 
 from .annotator import Annotator, Settings
-from .reading import Batch
 from .shipping import Shipment
+from .texts import Batch
 from .uncertainty import choose
 from .workers import map_on_cluster, map_on_processes
 
-MAX_JOBS = 256
+# Windows cannot wait on more processes at once.
+MAX_JOBS = 61 if sys.platform == "win32" else 256
 
 
 def tag_batches(

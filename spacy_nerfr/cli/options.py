@@ -12,7 +12,7 @@ from spacy_nerfr.support.errors import NerfrError
 if TYPE_CHECKING:
     from spacy_nerfr.corpus.reading import ReadOptions
 
-_READING = "Reading labelled files"
+_READING, _TEXTS = "Reading labelled files", "Reading texts"
 
 Lang = Annotated[str, typer.Option("--lang", "-l", help="spaCy language code, such as hi or bn.")]
 Model = Annotated[str, typer.Argument(help="Folder of a trained pipeline, or its package name.")]
@@ -26,6 +26,33 @@ Scheduler = Annotated[
 ]
 Device = Annotated[
     str | None, typer.Option("--device", help="Where an encoder runs: cpu, cuda or mps.")
+]
+TextField = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--text-field",
+        metavar="NAME",
+        help="Column or JSON key with the text. Repeat it to join several.",
+        rich_help_panel=_TEXTS,
+    ),
+]
+IdField = Annotated[
+    str | None,
+    typer.Option(
+        "--id-field",
+        metavar="NAME",
+        help="Column or JSON key with each text's id. By default, id or pmid.",
+        rich_help_panel=_TEXTS,
+    ),
+]
+TextFormat = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        help="text, csv, tsv, jsonl, pubmed, medline, or a format of labelled files. "
+        "By default, told from the file.",
+        rich_help_panel=_TEXTS,
+    ),
 ]
 Format = Annotated[
     str | None,

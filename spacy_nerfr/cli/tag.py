@@ -16,7 +16,10 @@ def tag(
     model: options.Model,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="A document a line. By default, standard input."),
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Text, CSV, JSON, PubMed files or folders of .txt. By default, standard input.",
+        ),
     ] = None,
     output: Annotated[
         Path | None,
@@ -30,9 +33,9 @@ def tag(
         str | None,
         typer.Option(help=f"{spelled(WRITTEN)}. By default, told from --output."),
     ] = None,
-    format: Annotated[
-        str | None, typer.Option(help="Of the input: text, or any that `train` reads.")
-    ] = None,
+    format: options.TextFormat = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
     encoding: Annotated[str, typer.Option(help="Encoding of the input.")] = "utf-8",
     threshold: Annotated[
         float | None, typer.Option(help="Drop entities that score less than this, from 0 to 1.")
@@ -47,14 +50,15 @@ def tag(
     device: options.Device = None,
     code: options.Code = None,
 ) -> None:
-    """Find the entities in text, or in a file of any known format."""
+    """Find the names in texts."""
     from spacy_nerfr.bulk.annotator import Settings
-    from spacy_nerfr.bulk.reading import STANDARD_INPUT, read_batches
     from spacy_nerfr.bulk.tagging import tag_batches
+    from spacy_nerfr.bulk.texts import STANDARD_INPUT, TextOptions, read_texts
 
     output = None if output == STANDARD_OUTPUT else output
     refuse_to_replace(output, files or [])
-    batches = read_batches(files or [STANDARD_INPUT], format, encoding, skip_invalid)
+    reading = TextOptions(format, encoding, skip_invalid, text_field or (), id_field)
+    batches = read_texts(files or [STANDARD_INPUT], reading)
     settings = Settings(to_write(to, output) or "jsonl", threshold, uncertain)
     options.import_code(code)
     with using_device(device):

@@ -1,9 +1,12 @@
 """Documents to files. The text formats hold few documents at a time in memory."""
 
+import gzip
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 
@@ -13,7 +16,7 @@ from spacy_nerfr.support.output import STANDARD_OUTPUT, binary_file
 from spacy_nerfr.support.progress import warn
 
 from .formats.entry import Entry
-from .formats.listing import FORMATS, LABELLED, WRITTEN, spelled, to_write
+from .formats.listing import FORMATS, LABELLED, WRITTEN, spelled, to_write, unzipped
 
 _KEEP_UNKNOWN = ("spacy", "jsonl", "conll", "tsv")
 _KEEP_UNLABELLED = ("label-studio", "prodigy")  # whole texts only
@@ -28,7 +31,8 @@ def writer_for(path: Path, to: str | None = None) -> Callable[[Iterable[Doc]], N
 def format_for(path: Path, to: str | None) -> str:
     """`to`, or the one that the suffix names."""
     name = to_write(to, path) if to or path.suffix else "spacy"
-    if (path == STANDARD_OUTPUT and not to) or name is None:
+    # A table of names would lose the texts, so a suffix alone does not ask for one.
+    if (not to and (path == STANDARD_OUTPUT or name == "table")) or name is None:
         names = [name for name in WRITTEN if name in LABELLED]
         suffixes = spelled(suffix for each in names for suffix in FORMATS[each].suffixes[:1])
         raise NerfrError(f"Cannot write {path}. Name a file that ends in {suffixes}, or give --to.")
@@ -43,6 +47,7 @@ def write_entries(entries: Sequence[Entry], to: str, output: Path | None) -> Non
     ):
         message = f"The format {to} cannot say that a word is not annotated, so those count as O."
         warn(message)
+    entries = [replace(each, number=number) for number, each in enumerate(entries, 1)]
     write_pieces([module.render(entries)], to, output)
 
 
@@ -51,8 +56,11 @@ def write_pieces(pieces: Iterable[bytes], to: str, output: Path | None) -> None:
     module = FORMATS[to].module
     if hasattr(module, "save"):
         return module.save(pieces, output)
-    with binary_file(output) if output else nullcontext(sys.stdout.buffer) as stream:
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(binary_file(output)) if output else sys.stdout.buffer
         on_terminal = stream.isatty()
+        if output and output != unzipped(output):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         if on_terminal and to == "spacy":
             raise NerfrError("A DocBin is not text. Name a file for it with --output.")
         for piece in getattr(module, "join", iter)(pieces):

@@ -14,7 +14,7 @@ MAX_LINE_LENGTH = 10_000_000
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
-_CHUNK_BYTES = 1 << 17
+CHUNK_BYTES = 1 << 17
 # Not splitlines(), which also breaks at characters that tokens and JSON strings may hold.
 # Each needless conversion to Windows line ends adds a carriage return.
 _LINE_END = re.compile(r"(\r{0,3}\n|\r)")
@@ -27,7 +27,33 @@ _NAME_THE_ENCODING = (
 
 def chunks_of(stream: io.BufferedIOBase) -> Iterator[bytes]:
     """A chunk is what has arrived so far, so a slow pipe gets each answer at once."""
-    return iter(partial(stream.read1, _CHUNK_BYTES), b"")
+    return iter(partial(stream.read1, CHUNK_BYTES), b"")
+
+
+def decoded(chunks: Iterable[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
+    """The text of each chunk that has any. With no `encoding`, UTF-8 is the only choice."""
+    number, decoder = 1, text_decoder(encoding or "utf-8")
+
+    def not_text(line: int, sign: str = "") -> NerfrError:
+        remedy = _NAME_THE_ENCODING if encoding else "Save it as UTF-8."
+        return NerfrError(f"{name}:{line}: {sign}this is not {encoding or 'UTF-8'} text. {remedy}")
+
+    for place, data in enumerate(chain(chunks, [b""])):
+        if not place and data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+            raise NerfrError(
+                f"{name}: this is an archive or a workbook. Unpack it, or save it as text or CSV."
+            )
+        try:
+            text = decoder.decode(data, final=not data)
+        except UnicodeError as error:
+            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+            raise not_text(number + before.count(b"\n")) from None
+        if "\0" in text:
+            line = number + text.count("\n", 0, text.index("\0"))
+            raise not_text(line, "found a NUL character, so ")
+        number += text.count("\n")
+        if text:
+            yield text
 
 
 def read_blocks(
@@ -37,27 +63,10 @@ def read_blocks(
     keep_ends: bool = False,
     limit: int = MAX_LINE_LENGTH,
 ) -> Iterator[list[Line]]:
-    """The lines that each chunk completes. With no `encoding`, UTF-8 is the only choice."""
+    """The lines that each chunk completes."""
     number, held, begun, size = 1, "", list[str](), 0
-    decoder = text_decoder(encoding or "utf-8")
-
-    def not_text(line: int, sign: str = "") -> NerfrError:
-        remedy = _NAME_THE_ENCODING if encoding else "Save it as UTF-8."
-        return NerfrError(f"{name}:{line}: {sign}this is not {encoding or 'UTF-8'} text. {remedy}")
-
-    for data in chain(chunks, [b""]):
-        if number == 1 and not size and data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
-            raise NerfrError(
-                f"{name}: this is an archive or a workbook. Unpack it, or save it as text or CSV."
-            )
-        try:
-            text = held + decoder.decode(data, final=not data)
-        except UnicodeError as error:
-            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            raise not_text(number + before.count(b"\n")) from None
-        if "\0" in text:
-            line = number + text.count("\n", 0, text.index("\0"))
-            raise not_text(line, "found a NUL character, so ")
+    for data in chain(decoded(chunks, name, encoding), [""]):
+        text = held + data
         # The next chunk may complete a line end.
         cut = max(len(text.rstrip("\r")), len(text) - 3) if data else len(text)
         line_end = _LINE_END if "\r" in text else _LINE_FEED

@@ -13,8 +13,8 @@ import spacy
 from samples import RAW, SAMPLE
 
 from spacy_nerfr.bulk.annotator import Settings
-from spacy_nerfr.bulk.reading import Batch
 from spacy_nerfr.bulk.shipping import Shipment
+from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.bulk.workers import map_on_processes
 
 OWN_COMPONENT = """

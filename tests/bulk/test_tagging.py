@@ -8,7 +8,7 @@ from spacy.tokens import DocBin
 
 from spacy_nerfr.bulk import annotator
 from spacy_nerfr.bulk.annotator import Annotator, Settings
-from spacy_nerfr.bulk.reading import Batch
+from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.corpus.reading import read_docs
 
 TEXT = SAMPLE / "hi/raw.txt"

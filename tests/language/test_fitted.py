@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 
 import spacy_nerfr
 from spacy_nerfr.bulk.annotator import Annotator, Settings
-from spacy_nerfr.bulk.reading import Batch
+from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.fitted.cutter import Cutter
 from spacy_nerfr.language.lexemes import twins

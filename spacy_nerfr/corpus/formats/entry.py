@@ -6,8 +6,10 @@ from typing import Any, Self
 
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.corpus.offsets import linked_spans
 from spacy_nerfr.corpus.passage import FIELDS
+from spacy_nerfr.corpus.tags import is_clear_tag
 
 # Under which tools keep a text's annotation. What a record had there is out of date.
 SPAN_KEYS = ("spans", "ents", "entities", "label", "labels")
@@ -23,6 +25,7 @@ class Entry:
     record: dict[str, Any]
     predicted: bool = False
     with_pos: bool = False  # also where a format does not usually have it
+    number: int = 0  # among all that are written, from 1
 
     @classmethod
     def of(cls, doc: Doc) -> Self:
@@ -43,6 +46,16 @@ class Entry:
         return self.record["ents"]
 
     @property
+    def mentions(self) -> list[Mention]:
+        return [Mention(**each) for each in self.ents]
+
+    @property
+    def id(self) -> str:
+        """The record's, or else its number."""
+        own = self.record.get("id")
+        return str((self.number or "") if own in (None, "") else own)
+
+    @property
     def fields(self) -> dict[str, Any]:
         """All but the text and its annotation."""
         return fields_of(self.record)
@@ -53,14 +66,19 @@ class Entry:
 
 
 def fields_of(record: dict[str, Any]) -> dict[str, Any]:
-    """A `label` that is no list is the class of the whole text."""
+    """A `label` that holds neither spans nor tags gives the classes of the whole text."""
     return {
         key: value
         for key, value in record.items()
         if key not in _OUT_OF_DATE
-        and not (isinstance(value, list) and (key in SPAN_KEYS or key == "tokens"))
+        and not (isinstance(value, list) and (key == "tokens" or _annotates(key, value)))
         and not (key == "answer" and value in VERDICTS)
     }
+
+
+def _annotates(key: str, items: list[Any]) -> bool:
+    classes = (isinstance(each, str) and not is_clear_tag(each) for each in items)
+    return key in SPAN_KEYS and not (items and all(classes))
 
 
 def edges(ents: Iterable[dict[str, Any]]) -> Iterator[tuple[int, dict[str, Any], bool]]:

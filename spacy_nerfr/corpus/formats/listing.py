@@ -11,9 +11,9 @@ A format's module has some of these functions:
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
+from pkgutil import resolve_name
+from typing import Any
 
 from spacy_nerfr.support.checks import require_choice
 
@@ -21,7 +21,7 @@ from spacy_nerfr.support.checks import require_choice
 @dataclass(frozen=True)
 class Format:
     name: str
-    module_name: str
+    module_name: str  # or `module:object`, for an object with such methods
     suffixes: tuple[str, ...] = ()
     reads: bool = True
     writes: bool = False
@@ -30,8 +30,8 @@ class Format:
     kind_of: str = ""  # a more general format, whose name a user may give for it
 
     @property
-    def module(self) -> ModuleType:
-        return import_module(f"{__package__}.{self.module_name}")
+    def module(self) -> Any:
+        return resolve_name(f"{__package__}.{self.module_name}")
 
 
 # Content is tried against them in this order.
@@ -61,7 +61,11 @@ FORMATS = {
         Format("csv", "tables.conll", (".csv",)),
         Format("conll", "tables.conll", (".conll", ".iob", ".iob2"), writes=True, has_tokens=True),
         Format("html", "html", (".html", ".htm"), reads=False, writes=True, labelled=False),
+        Format("table", "table:COMMAS", (".csv",), reads=False, writes=True, labelled=False),
+        Format("table-tsv", "table:TABS", reads=False, writes=True, labelled=False),
         Format("text", "text", writes=True, labelled=False),
+        Format("pubmed", "pubmed", labelled=False),
+        Format("medline", "pubmed", (".nbib", ".medline"), labelled=False),
     )
 }
 READ = [name for name, each in FORMATS.items() if each.reads]
@@ -73,13 +77,21 @@ def to_write(to: str | None, path: Path | None) -> str | None:
     """The format that an output's name asks for, or the kind of `to` that it does."""
     if to is None:
         return by_suffix(path or "", WRITTEN)
-    require_choice("output format", to, WRITTEN)
-    suffix = path.suffix.lower() if path else ""
-    return {("bioc", ".json"): "bioc-json", ("conll", ".tsv"): "tsv"}.get((to, suffix), to)
+    require_choice("output format", to := "table" if to == "csv" else to, WRITTEN)
+    kinds = {
+        ("bioc", ".json"): "bioc-json",
+        ("conll", ".tsv"): "tsv",
+        ("table", ".tsv"): "table-tsv",
+    }
+    return kinds.get((to, unzipped(path or "").suffix.lower()), to)
+
+
+def unzipped(path: str | Path) -> Path:
+    return Path(path).with_suffix("") if Path(path).suffix.lower() == ".gz" else Path(path)
 
 
 def by_suffix(path: str | Path, names: Iterable[str]) -> str | None:
-    suffix = Path(path).suffix.lower()
+    suffix = unzipped(path).suffix.lower()
     return next((name for name in names if suffix in FORMATS[name].suffixes), None)
 
 

@@ -1,17 +1,19 @@
 """The JSON values in a file, which is either one document or one on each line."""
 
-import json
+import io
 import re
 from collections.abc import Iterable, Iterator
 from copy import copy
+from itertools import chain
 from typing import Any
 
 from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.formats.streams import json_blocks
 from spacy_nerfr.corpus.log import Log
 from spacy_nerfr.support.escaping import plain_json_lines
+from spacy_nerfr.support.lines import chunks_of
 
 _JSON_START = re.compile(r'\{\s*"[^"]*"\s*:|\[\s*[{\[]\s*["{]|\["[^\t]*$|[{\[]$')
-_BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
 def is_json(source: Source) -> bool:
@@ -47,34 +49,9 @@ def json_array(pieces: Iterable[bytes], start: bytes = b"[", end: bytes = b"]") 
 
 
 def values(source: Source) -> Iterator[tuple[int, Any]]:
-    """Each record with its line. A file that is one JSON document is read as that."""
-    lines, log = source.lines, source.log
-    text = "\n".join(lines)
-    try:
-        whole = json.loads(text)
-    except json.JSONDecodeError as error:
-        first = next((line.strip() for line in lines if line.strip()), "")
-        if first in ("[", "{"):
-            raise log.error(error.lineno, f"this is not valid JSON: {error.msg}.") from None
-    except (ValueError, RecursionError):
-        pass  # reported below, with its line
-    else:
-        is_array = isinstance(whole, list) and not (whole and isinstance(whole[0], str))
-        position, counted, number = text.index("[") + 1 if is_array else 0, 0, 1
-        for item in whole if is_array else [whole]:
-            position = _BETWEEN_ITEMS.match(text, position).end()  # type: ignore[union-attr]
-            number, counted = number + text.count("\n", counted, position), position
-            yield number, item
-            position = json.JSONDecoder().raw_decode(text, position)[1]
-        return
-    for number, line in enumerate(lines, start=1):
-        if line.strip():
-            try:
-                value = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                log.invalid(number, f"this is not valid JSON ({getattr(error, 'msg', error)})")
-            else:
-                yield number, value
+    """Each record with its line."""
+    chunks = chunks_of(io.BytesIO(source.data))
+    return chain.from_iterable(json_blocks(chunks, source.encoding, source.log))
 
 
 def inner_values(source: Source, key: str) -> Iterator[tuple[int, Any]]:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape, quoteattr
 
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.records.record import Record
 from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.formats.streams import xml_blocks
 from spacy_nerfr.corpus.passage import Passage
 
 from .bioc_json import document_of, read_documents
@@ -26,31 +26,8 @@ def recognizes(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Passage]:
-    return read_documents(((line, _record(each)) for line, each in _documents(source)), source)
-
-
-def _documents(source: Source) -> list[tuple[int, Element]]:
-    """expat itself, since ElementTree gives no lines and expands entities."""
-    parser, builder, documents = expat.ParserCreate(), TreeBuilder(), []
-
-    def start(name: str, attributes: dict[str, str]) -> None:
-        element = builder.start(name, attributes)
-        if name == "document":
-            documents.append((parser.CurrentLineNumber, element))
-
-    def refuse(name: str, *_: object) -> None:
-        message = f"XML entities such as {name!r} are not expanded. Write out their text."
-        raise source.log.error(parser.CurrentLineNumber, message)
-
-    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
-    parser.CharacterDataHandler = builder.data
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
-    try:
-        parser.Parse(source.text.lstrip(), True)
-    except expat.ExpatError as error:
-        message = f"this is not valid XML ({expat.ErrorString(error.code)}). Export it again."
-        raise source.log.error(error.lineno, message) from None
-    return documents
+    blocks = xml_blocks([source.data], source.encoding, source.log, ["document"])
+    return read_documents(((line, _record(e)) for block in blocks for line, e in block), source)
 
 
 def _record(element: Element, depth: int = len(_PARTS)) -> Record:

@@ -11,7 +11,7 @@ _LINE_BREAKS = re.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029\0]")
 
 def id_of(entry: Entry) -> str:
     """Its own, or one from its text, which is the same in whichever process it is made."""
-    own = re.sub(r"[\s|]+", "_", str(entry.record.get("id", "")))
+    own = re.sub(r"[\s|]+", "_", entry.id)
     origin = entry.record.get("origin")
     if own and isinstance(origin, dict) and origin.get("start"):  # a later sentence of that text
         return f"{own}-{re.sub('[^0-9]', '', str(origin['start']))}"

@@ -1,0 +1,272 @@
+"""Finds the text and the id among the fields of a record, or the columns of a table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
+from spacy_nerfr.corpus.formats.streams import Block, table_rows
+from spacy_nerfr.corpus.log import Log, quoted
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.lines import CHUNK_BYTES, read_blocks
+from spacy_nerfr.support.progress import warn
+
+Record = dict[str, Any]
+_Place = TypeVar("_Place")
+
+# In any case. The first that a record has counts.
+_TEXT_KEYS, _ID_KEYS = ("text", "data", "content", "sentence"), ("id", "pmid")
+_SEPARATORS = ",\t;|"
+_NO_SEPARATOR = "\x1f"  # a table of one column has none, so its commas are text
+_MAX_TITLE_LINES, _MAX_LISTED, _MAX_LOOKED_AT = 10, 30, 1000
+_EMPTY, _LIST_OF_SPANS = re.compile(r"\Z"), re.compile(r"\s*\[\s*[\[\]{(]")
+_ENDS_A_SENTENCE = tuple(".?!।॥۔")
+_ABSENT: Any = object()
+
+
+class Fields:
+    """For one file. With no names given, it looks for the usual ones."""
+
+    def __init__(self, text_names: Sequence[str], id_name: str | None, log: Log) -> None:
+        self.text_names, self.id_name, self.log = text_names, id_name, log
+        self._unseen = dict.fromkeys([*text_names, *filter(None, [id_name])])
+        self._keys: dict[str, None] = {}  # those met while a name was unseen
+        self._n_looked_at = self._n_textless = self._first_textless = 0
+        self._has_read = False
+
+    def has_text(self, value: Any) -> bool:
+        """Whether a JSON value is a text, or holds one under a usual name."""
+        return bool(_text_key(value)) if isinstance(value, dict) else _are_texts(value)
+
+    def apply(self, block: Block) -> Block:
+        """Each record with its `text` and its `id`."""
+        if self._unseen:
+            self._look_for_names(block)
+        found = Block()
+        for line, value in block:
+            if isinstance(value, dict):
+                if (record := self._record(value, line)) is not None:
+                    found.append((line, without_relations(record)))
+            elif _are_texts(value):
+                texts = [value] if isinstance(value, str) else value
+                found += [(line, {"text": text}) for text in texts]
+            else:
+                self.log.invalid(line, f"expected an object with a text, not {quoted(value)}")
+        self._has_read |= bool(found)
+        return found
+
+    def apply_to_citations(self, block: Block) -> Block:
+        """As PubTator has them: the title, and as the text the title and the abstract."""
+        if self.text_names:
+            return self.apply(block)
+        for _, record in block:
+            record["text"] = _joined([record["title"], record.pop("abstract")])
+        return self.apply(block)
+
+    def finish(self) -> None:
+        """A field may be rare, so in a short file a misspelt name shows only now."""
+        if self._unseen and self._keys:
+            raise self.lacks(self._keys, "field")
+        if self._n_textless:
+            warn(
+                f"{self.log.name}: found no field with the text in {self._n_textless:,} of the "
+                f"records, and took it to be empty (first at line {self._first_textless})."
+            )
+
+    def header_in(self, lines: Sequence[str]) -> tuple[int, str, list[str]] | None:
+        """Which of a table's first lines names its text, with its separator and its names."""
+        for number, line in enumerate(lines[: _MAX_TITLE_LINES + 1]):
+            separator, names = _header(line)
+            row = dict.fromkeys(names, "")
+            if all(_key(row, name) for name in self._unseen) and (
+                self.text_names or _text_key(row)
+            ):
+                return number, separator, names
+        return None
+
+    def lacks(self, keys: Iterable[str], noun: str) -> NerfrError:
+        row = dict.fromkeys(keys, "")
+        listed = ", ".join(map(quoted, islice(row, _MAX_LISTED))) + ", …" * (len(row) > _MAX_LISTED)
+        absent = next((name for name in self._unseen if not _key(row, name)), "text")
+        option = "--id-field" if absent == self.id_name else "--text-field"
+        remedy = f"Name one with {option}"
+        if absent not in self._unseen:
+            remedy = "Name the one that holds the text with --text-field"
+        return NerfrError(
+            f"{self.log.name} has no {noun} {absent!r}. Its {noun}s are {listed}. {remedy}."
+        )
+
+    def note_textless(self, line: int) -> None:
+        self._n_textless += 1
+        self._first_textless = self._first_textless or line
+
+    def _look_for_names(self, block: Block) -> None:
+        for record in (value for _, value in block if isinstance(value, dict)):
+            self._keys |= dict.fromkeys(record)
+            self._unseen = {name: None for name in self._unseen if _value(record, name) is _ABSENT}
+            self._n_looked_at += 1
+        lacks_text = self.text_names and all(name in self._unseen for name in self.text_names)
+        if self._keys and (lacks_text or self.id_name in self._unseen):
+            raise self.lacks(self._keys, "field")
+        if self._unseen and self._n_looked_at >= _MAX_LOOKED_AT:
+            name, self._unseen = next(iter(self._unseen)), {}
+            warn(f"{self.log.name}: no record so far has {name!r}. Check --text-field.")
+
+    def _record(self, record: Record, line: int) -> Record | None:
+        if self.text_names:
+            values = [_value(record, name) for name in self.text_names]
+            if all(value is _ABSENT for value in values):
+                self.note_textless(line)
+            if any(isinstance(each, dict | list) and not _are_texts(each) for each in values):
+                self.log.invalid(line, f"expected text, but found {quoted(values)[1:-1]}")
+                return None
+            text = _joined(map(_as_text, values))
+            record = _with(record, "text", text, is_used="text" in self.text_names)
+        elif not isinstance(record.get("text"), str):
+            if not (key := _text_key(record)):
+                if not self._has_read and "text" not in record and not any(self.log.flaws.values()):
+                    raise self.lacks(record, "field")
+                self.log.invalid(line, 'each line must be an object with a string named "text"')
+                return None
+            record = {
+                "text" if k == key else k: v for k, v in record.items() if k == key or k != "text"
+            }
+            record["text"] = _as_text(record["text"])
+        self._has_read = True
+        if self.id_name:
+            value = _value(record, self.id_name)
+            return _with(record, "id", None if value is _ABSENT else value, is_used=False)
+        if "id" not in record and len(record) > 1:
+            key = next(filter(None, (_key(record, name) for name in _ID_KEYS)), None)
+            return {"id": record[key]} | record if key else record
+        return record
+
+
+def without_relations(record: Record) -> Record:
+    """They join the annotator's entities, which the model's replace."""
+    record.pop("pubtator_relations", None)
+    if isinstance(listed := record.get("relations"), list) and not _are_texts(listed):
+        del record["relations"]
+    return record
+
+
+def _key(record: Record, name: str) -> str | None:
+    if name in record:
+        return name
+    return next((key for key in record if key.lower() == name.lower()), None)
+
+
+def _text_key(record: Record) -> str | None:
+    """One that holds a string, or else one that holds nothing."""
+    keys = [key for name in _TEXT_KEYS if (key := _key(record, name))]
+    filled = (key for key in keys if isinstance(record[key], str))
+    return next(chain(filled, (key for key in keys[:1] if _is_null(record[key]))), None)
+
+
+def _value(record: Any, name: str) -> Any:
+    """`meta.body` reaches into an object."""
+    if not isinstance(record, dict):
+        return _ABSENT
+    if key := _key(record, name):
+        return record[key]
+    outer, dot, inner = name.partition(".")
+    return _value(record.get(outer), inner) if dot else _ABSENT
+
+
+def _with(record: Record, key: str, value: Any, is_used: bool) -> Record:
+    """A field of that name is kept under another, unless it has gone into the value."""
+    if record.get(key, value) != value and not is_used:
+        record[f"input_{key}"] = record[key]
+    return record | {key: value}
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or value is _ABSENT or value != value  # pandas writes NaN
+
+
+def _are_texts(value: Any) -> bool:
+    return all(isinstance(each, str) for each in (value if isinstance(value, list) else [value]))
+
+
+def _as_text(value: Any) -> str:
+    return _joined(value) if isinstance(value, list) else "" if _is_null(value) else str(value)
+
+
+def _joined(parts: Iterable[str]) -> str:
+    """With one character between them, which ends a sentence where no mark does."""
+    pieces: list[str] = []
+    for part in filter(None, parts):
+        if pieces:
+            pieces.append(" " if pieces[-1].endswith(_ENDS_A_SENTENCE) else "\n")
+        pieces.append(part)
+    return "".join(pieces)
+
+
+def _header(line: str) -> tuple[str, list[str]]:
+    bare = re.sub('"[^"]*"', "", line)
+    separator = "\t" if "\t" in bare else max(_SEPARATORS, key=bare.count)
+    separator = separator if separator in bare else _NO_SEPARATOR
+    cells = next(
+        csv.reader([line[:10_000].strip("\r\n")], delimiter=separator, skipinitialspace=True)
+    )
+    return separator, [cell.strip() for cell in cells]
+
+
+def table_records(chunks: Iterable[bytes], encoding: str, fields: Fields) -> Iterator[Block]:
+    """Every cell stays a string."""
+    log = fields.log
+    lines = chain.from_iterable(read_blocks(chunks, log.name, encoding, keep_ends=True))
+    start = list(islice((line for line in lines if line[1].strip()), 1))
+    start += islice(lines, _MAX_TITLE_LINES)
+    if not start:
+        return iter(())
+    if not (header := fields.header_in([text for _, text in start])):
+        rows = [_header(text)[1] for _, text in start]
+        raise fields.lacks(
+            next((row for row in rows if sum(map(bool, row)) > 1), rows[0]), "column"
+        )
+    number, separator, headings = header
+    names, seen = [], Counter[str]()
+    for place, heading in enumerate(headings, start=1):
+        seen[heading] += 1
+        names.append(
+            heading if heading and seen[heading] == 1 else f"{heading or 'column'}_{place}"
+        )
+    # Spreadsheets pad rows with empty cells. An annotator's spans are replaced by the model's.
+    optional = {name: _EMPTY for name, heading in zip(names, headings, strict=True) if not heading}
+    optional |= {name: _LIST_OF_SPANS for name in SPAN_KEYS if name in names}
+    blank = dict.fromkeys(names, "")
+    texts = [_key(blank, name) for name in fields.text_names] or [_text_key(blank)]
+    first_text = min(names.index(name) for name in texts if name)
+
+    def records() -> Iterator[tuple[int, Record]]:
+        is_spaced, rest = f"{separator} " in start[number][1], chain(start[number + 1 :], lines)
+        for line, cells in table_rows(rest, separator, is_spaced, len(names), log):
+            # Files that were joined repeat their header.
+            if (len(names) > 1 and not "".join(cells).strip()) or cells == headings:
+                continue
+            if len(cells) <= first_text:
+                fields.note_textless(line)
+            record = blank | dict(zip(names, cells, strict=False))
+            for name, is_unwanted in optional.items():
+                if is_unwanted.match(record[name]):
+                    del record[name]
+            yield line, record
+
+    return in_blocks(records())
+
+
+def in_blocks(records: Iterable[tuple[_Place, Record]]) -> Iterator[list[tuple[_Place, Record]]]:
+    """Of about as much text as a chunk of a file. All the fields must be strings."""
+    block, size = [], 0
+    for each in records:
+        block.append(each)
+        size += 100 + sum(map(len, each[1].values()))
+        if size > CHUNK_BYTES:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block

@@ -1,0 +1,297 @@
+"""The one reader of texts to tag. It gives batches that can be sent to another process."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice, tee
+from pathlib import Path
+from typing import Any, Self, cast
+
+import spacy
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from spacy_nerfr.corpus.formats import pubmed
+from spacy_nerfr.corpus.formats.docbin import load_docbin
+from spacy_nerfr.corpus.formats.entry import Entry, fields_of
+from spacy_nerfr.corpus.formats.listing import READ, by_suffix, unzipped
+from spacy_nerfr.corpus.formats.records.values import is_json
+from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.formats.streams import Block, json_blocks
+from spacy_nerfr.corpus.log import Flaw, Log
+from spacy_nerfr.corpus.offsets import came_as_text
+from spacy_nerfr.corpus.passage import FIELDS
+from spacy_nerfr.corpus.reading import Reading, ReadOptions, read_bytes, recognized
+from spacy_nerfr.corpus.tags import Labeller, is_clear_tag
+from spacy_nerfr.pipeline.batched import batches
+from spacy_nerfr.support.checks import require_choice
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.escaping import plain_json
+from spacy_nerfr.support.lines import CHUNK_BYTES, chunks_of, read_blocks, text_decoder
+from spacy_nerfr.support.progress import warn
+
+from .fields import Fields, Record, in_blocks, table_records, without_relations
+
+STANDARD_INPUT = Path("-")
+# Keeps a block of very short lines from becoming as many Docs at once.
+_BATCH_LINES = 1000
+_TABLES, _LABELLED = ("csv", "tsv", "csv-records"), "labelled"
+# No text would be taken for one of these.
+_UNMISTAKABLE = ("brat", "bioc", "pubtator", "webanno", "ssf", "conllu", "iob", "tsv")
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    """`text_fields` and `id_field` name columns of a table, or keys of JSON records."""
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    skip_invalid: bool = False
+    text_fields: Sequence[str] = ()
+    id_field: str | None = None
+
+    @property
+    def names_fields(self) -> bool:
+        return bool(self.text_fields or self.id_field)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Documents of one file or folder: their lines, and either their records or a DocBin.
+
+    first  the number of the first among all the documents that were read, from 1
+    files  in a folder, the file of each
+    """
+
+    file: str
+    lines: list[int]
+    content: list[Record] | bytes
+    first: int = 1
+    files: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        return cls("", [*range(1, len(texts) + 1)], [{"text": text} for text in texts])
+
+    @property
+    def records(self) -> list[Record]:
+        """Each has its `text`, its `id` if it has one, and its other fields."""
+        if not isinstance(self.content, bytes):
+            return self.content
+        return list(map(record_of, DocBin().from_bytes(self.content).get_docs(Vocab())))
+
+    def origin(self, number: int) -> dict[str, Any]:
+        return {"file": self.files[number] if self.files else self.file, "line": self.lines[number]}
+
+    def in_parts(self, size: int) -> list["Batch"]:
+        if isinstance(self.content, bytes):
+            return [self]
+        return [
+            Batch(
+                self.file, self.lines[part], self.content[part], self.first + at, self.files[part]
+            )
+            for at in range(0, len(self.lines), size)
+            for part in [slice(at, at + size)]
+        ]
+
+
+def record_of(doc: Doc) -> Record:
+    return without_relations(fields_of(doc.user_data.get(FIELDS, {})) | {"text": doc.text})
+
+
+def read_texts(paths: Sequence[Path], options: TextOptions) -> Iterator[Batch]:
+    """Checks every path at once, and then reads lazily."""
+    if options.format is not None:
+        require_choice("format", options.format, READ)
+    for path in paths:
+        if path != STANDARD_INPUT and not path.exists():
+            raise NerfrError(f"There is no file {path}.")
+
+    def numbered(first: int = 1) -> Iterator[Batch]:
+        for path in paths:
+            for batch in _folder(path, options) if path.is_dir() else _file(path, options):
+                yield replace(batch, first=first)
+                first += len(batch.lines)
+
+    return numbered()
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    """Unpacked, if they are gzip's."""
+    with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as given:
+        stream = cast(io.BufferedReader, given)
+        if not (hasattr(stream, "peek") and stream.peek(2).startswith(b"\x1f\x8b")):
+            yield from chunks_of(stream)
+            return
+        try:
+            with gzip.open(stream) as unpacked:
+                yield from iter(lambda: unpacked.read(CHUNK_BYTES), b"")
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise NerfrError(f"{path} is cut short or damaged. Copy or fetch it again.") from None
+
+
+def _folder(path: Path, options: TextOptions) -> Iterator[Batch]:
+    """Each .txt file is a document, named by its path in the folder, or as BRAT names it."""
+    _refuse_fields(str(path), options)
+    names = sorted(each.relative_to(path) for each in path.rglob("*") if each.is_file())
+    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    texts = [name for name in names if unzipped(name).suffix.lower() == ".txt"]
+    others = [name for name in sorted({*names} - {*texts}) if name.suffix not in (".ann", ".conf")]
+    if not texts:
+        raise NerfrError(f"{path} holds no .txt file. Name the files to read, as in {path / '*'}.")
+    if others:
+        warn(f"{path}: only .txt files are read. Left out {len(others):,}, such as {others[0]}.")
+
+    def document(name: Path) -> tuple[str, Record]:
+        file = path / name
+        blocks = read_blocks(_chunks(file), str(file), options.encoding, keep_ends=True)
+        text = "".join(line for block in blocks for _, line in block)
+        name = name.with_suffix("") if file.with_suffix(".ann").is_file() else name
+        return str(file), {"id": name.as_posix(), "text": text}
+
+    for block in in_blocks(map(document, texts)):
+        files, records = zip(*block, strict=True)
+        yield Batch(str(path), [1] * len(block), list(records), files=files)
+
+
+def _file(path: Path, options: TextOptions) -> Iterator[Batch]:
+    """A labelled file is read whole. Any other is a stream."""
+    log = Log("<stdin>" if path == STANDARD_INPUT else str(path), options.skip_invalid)
+    fields, encoding = Fields(options.text_fields, options.id_field, log), options.encoding
+    chunks, start = tee(_chunks(path))
+    kind = _kind(start, options, fields)
+    del start  # or it would keep every chunk
+    blocks: Iterable[Block]
+    if kind == "text":
+        _refuse_fields(log.name, options)
+        lines = read_blocks(chunks, log.name, encoding)
+        blocks = ([(number, {"text": line}) for number, line in block] for block in lines)
+    elif kind == "jsonl":
+        blocks = map(fields.apply, json_blocks(chunks, encoding, log))
+    elif kind in _TABLES:
+        blocks = map(fields.apply, table_records(chunks, encoding, fields))
+    elif kind in ("pubmed", "medline"):
+        read = pubmed.read_xml if kind == "pubmed" else pubmed.read_medline
+        blocks = map(fields.apply_to_citations, read(chunks, encoding, log))
+    else:
+        _refuse_fields(log.name, options)
+        yield from _labelled(b"".join(chunks), kind, options, log)
+        return
+    for block in blocks:
+        yield from _in_batches(block, log.name)
+    fields.finish()
+    log.warn()
+
+
+def _refuse_fields(name: str, options: TextOptions) -> None:
+    if options.names_fields:
+        raise NerfrError(
+            f"{name} is not a table or a file of JSON records. "
+            "Leave out --text-field and --id-field."
+        )
+
+
+def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
+    """From the file's name and its start. It counts as labelled only if that is beyond doubt."""
+    told, name, start = options.format, fields.log.name, next(chunks, b"")
+    named = told or by_suffix(name, READ)
+    if told not in (None, "jsonl", *_TABLES) or named in ("spacy", "medline"):
+        return str(named)
+    if start.startswith(b"x\x9c"):
+        return "spacy"
+    text = text_decoder(options.encoding, "replace").decode(start).replace("\0", "")
+    text = text if len(start) < CHUNK_BYTES else text.rpartition("\n")[0] or text
+    log = Log(name, skip_invalid=True)
+    nothing_is_cut: Any = None
+    head = Source(text.encode(errors="replace"), "utf-8", log, Labeller(None, log), nothing_is_cut)
+    first = head.first_line
+
+    if named == "jsonl" or (not told and is_json(head) and (not named or named in _TABLES)):
+        blocks = json_blocks(chain([start] * bool(start), chunks), options.encoding, log)
+        value = next((value for block in blocks for _, value in block), "")
+        if options.names_fields or fields.has_text(value):
+            return "jsonl"
+        trial = _trial(plain_json([value]), name, told)
+        is_labelled = trial and (
+            trial.format not in ("jsonl", "json") or any(map(_has_labels, _docs(trial)))
+        )
+        return _LABELLED if is_labelled else "jsonl"
+    if first.startswith("<") and pubmed.XML_ROOT.search(text):
+        return "pubmed"
+    if pubmed.MEDLINE_START.match(first):
+        return "medline"
+    if options.names_fields:
+        return "csv"
+    is_table = named in _TABLES
+    if is_table and fields.header_in(head.head):
+        return _LABELLED if _has_a_token_a_line(head.head[1:], "[\t,;]") else "csv"
+    if first.startswith(("<?xml", "#begin document")) or recognized(head) in _UNMISTAKABLE:
+        return _LABELLED
+    if is_table:
+        trial = _trial(text, name, told)
+        return _LABELLED if trial and _has_tagged_tokens(_docs(trial)) else "csv"
+    return _LABELLED if named or _has_a_token_a_line(head.head, r"\s+") else "text"
+
+
+def _trial(text: str, name: str, told: str | None) -> Reading | None:
+    """What the reader of labelled files makes of a file's start."""
+    options = ReadOptions(told, skip_invalid=True)
+    try:
+        return read_bytes(text.encode(errors="replace"), name, spacy.blank("xx"), options)
+    except NerfrError:
+        return None
+
+
+def _docs(reading: Reading) -> list[Doc]:
+    return [each.doc for each in reading.docs]
+
+
+def _has_labels(doc: Doc) -> bool:
+    return doc.has_annotation("ENT_IOB") or not came_as_text(doc)
+
+
+def _has_tagged_tokens(docs: list[Doc]) -> bool:
+    """Texts with a class each can be read as tokens with tags, but those would hold spaces."""
+    tokens = [token for doc in docs for token in doc]
+    has_outside = any(token.ent_iob_ == "O" for token in tokens)
+    return has_outside and 10 * sum(" " in token.text for token in tokens) <= len(tokens)
+
+
+def _has_a_token_a_line(lines: list[str], separator: str) -> bool:
+    rows = [re.split(separator, line.strip()) for line in lines if not line.startswith("#")]
+    tags = [row[-1] for row in rows if 1 < len(row) < 6 and " " not in row[-2].strip()]
+    has_both = "O" in tags and any("-" in tag for tag in tags)
+    return has_both and len(tags) > 2 and 10 * sum(map(is_clear_tag, tags)) > 9 * len(rows)
+
+
+def _in_batches(records: Iterable[tuple[int, Record]], name: str) -> Iterator[Batch]:
+    records = iter(records)
+    while part := list(islice(records, _BATCH_LINES)):
+        yield Batch(name, [number for number, _ in part], [record for _, record in part])
+
+
+def _labelled(data: bytes, kind: str, options: TextOptions, log: Log) -> Iterator[Batch]:
+    """The file's own tokens stay, if it has any. Its labels are of no interest."""
+    if kind == "spacy":  # a Doc's number in the file stands in for its line
+        return _in_docbins(load_docbin(data, log.name, Vocab()), log.name, count(1))
+    how = ReadOptions(options.format, options.encoding, None, options.skip_invalid)
+    reading = read_bytes(data, log.name, spacy.blank("xx"), how)
+    log.flaws[Flaw.BAD_LINE] += reading.log.flaws.get(Flaw.BAD_LINE, [])
+    if log.flaws[Flaw.BAD_LINE]:
+        log.warn()
+    docs, lines = _docs(reading), (each.lines[0] for each in reading.docs)
+    if all(map(came_as_text, docs)):
+        records = (each.fields | {"text": each.text} for each in map(Entry.of, docs))
+        return _in_batches(zip(lines, map(without_relations, records), strict=True), log.name)
+    return _in_docbins(docs, log.name, lines)
+
+
+def _in_docbins(docs: Iterable[Doc], name: str, lines: Iterator[int]) -> Iterator[Batch]:
+    for part in batches(docs):
+        content = DocBin(docs=part, store_user_data=True).to_bytes()
+        yield Batch(name, list(islice(lines, len(part))), content)

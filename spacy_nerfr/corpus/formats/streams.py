@@ -1,0 +1,178 @@
+"""JSON, XML and tables of any size, as they arrive.
+
+A block has the items that the bytes so far complete, each with its line.
+"""
+
+import csv
+import json
+import re
+from collections import deque
+from collections.abc import Container, Iterable, Iterator
+from functools import partial
+from itertools import chain, tee
+from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from spacy_nerfr.corpus.log import Log
+from spacy_nerfr.support.lines import MAX_LINE_LENGTH, Line, decoded, read_blocks
+
+Block = list[tuple[int, Any]]
+
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+# One that opens with a string is a record itself: a text and its spans.
+_LIST_OF_RECORDS = re.compile(r'\[(?!\s*")')
+# The decoder's complaint about a value that is only cut short is this near the cut.
+_NEAR_THE_END = 16
+_TOO_LARGE = "it is nested too deeply, or a number is too long"
+
+
+def json_blocks(chunks: Iterable[bytes], encoding: str, log: Log) -> Iterator[Block]:
+    """The records of JSON Lines, of an array, or of objects that follow each other."""
+    chunks, start = tee(chunks)
+    by_line = _has_a_value_a_line(decoded(start, log.name, encoding))
+    del start  # or it would keep every chunk
+    if by_line:
+        return (list(_by_line(block, log)) for block in read_blocks(chunks, log.name, encoding))
+    return _across_lines(decoded(chunks, log.name, encoding), log)
+
+
+def _has_a_value_a_line(pieces: Iterator[str]) -> bool:
+    text = ""
+    for piece in pieces:
+        text = (text + piece).lstrip("\ufeff").lstrip()
+        if len(text) > MAX_LINE_LENGTH:
+            return False
+        first, *rest = re.split("[\r\n]", text, maxsplit=1)
+        first, following = first.rstrip(), "".join(rest).lstrip()
+        if rest and first[0] + first[-1] == "{}":
+            return True
+        if following:
+            return first[-1] not in "[{,:" and following[0] not in ",]}"
+    return not text.startswith("[")
+
+
+def _by_line(lines: list[Line], log: Log) -> Iterator[tuple[int, Any]]:
+    for number, line in lines:
+        if line and not line.isspace():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError) as error:
+                detail = getattr(error, "msg", _TOO_LARGE)
+                cause = f"this is not JSON Lines, as the line is not valid JSON ({detail})"
+                log.invalid(number, cause, "Put one whole record on each line")
+
+
+def _across_lines(pieces: Iterator[str], log: Log) -> Iterator[Block]:
+    decode = json.JSONDecoder().raw_decode
+    text, line, in_list, ended = "", 1, False, False
+    while not ended:
+        # Twice as much, so that a value longer than a piece is not decoded over and over.
+        wanted = 2 * len(text)
+        while len(text) <= wanted and not ended:
+            text += (piece := next(pieces, ""))
+            ended = not piece
+        block, done, at = Block(), 0, 0
+        while True:
+            at = _BETWEEN_VALUES.match(text, at).end()  # type: ignore[union-attr]
+            line, done = line + text.count("\n", done, at), at
+            if at == len(text) or not (ended or text[at + 1 : at + 1000].strip()):
+                break
+            if text[at] == "]" if in_list else _LIST_OF_RECORDS.match(text, at):
+                in_list, at = not in_list, at + 1
+                continue
+            try:
+                value, at = decode(text, at)
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", _TOO_LARGE)
+                place = getattr(error, "pos", at)
+                if not ended and (place > len(text) - _NEAR_THE_END or "Unterminated" in cause):
+                    break
+                line += text.count("\n", done, place)
+                raise log.error(line, f"this is not valid JSON: {cause}.") from None
+            if at == len(text) and not ended:  # a number may go on
+                break
+            block.append((line, value))
+        text = text[done:]
+        yield block
+    if in_list:
+        raise log.error(line, "this is not valid JSON: the file ends before its list does.")
+
+
+def xml_blocks(
+    chunks: Iterable[bytes], encoding: str, log: Log, names: Container[str]
+) -> Iterator[list[tuple[int, Element]]]:
+    """The elements with these names. No DTD is fetched, and no entity is expanded.
+
+    expat itself, since ElementTree gives no lines and expands entities.
+    """
+    parser, builder, found = expat.ParserCreate(), TreeBuilder(), []
+    root: Element | None = None
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal root
+        element = builder.start(name, attributes)
+        if name in names:
+            found.append((parser.CurrentLineNumber, element))
+        if root is None:
+            root = element
+
+    def refuse(name: str, *_: object) -> None:
+        message = f"XML entities such as {name!r} are not expanded. Write out their text."
+        raise log.error(parser.CurrentLineNumber, message)
+
+    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
+    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
+    try:
+        for piece in decoded(chunks, log.name, encoding):
+            parser.Parse(piece.lstrip("\ufeff").lstrip() if root is None else piece)
+            if len(found) > 1 and root is not None:  # the last may be unfinished
+                yield found[:-1]
+                del found[:-1], root[:-1]
+        parser.Parse("", True)
+    except expat.ExpatError as error:
+        message = f"this is not valid XML ({expat.ErrorString(error.code)}). Export it again."
+        raise log.error(error.lineno, message) from None
+    yield found
+
+
+def table_rows(
+    lines: Iterator[Line], separator: str, is_spaced: bool, width: int, log: Log
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows under a header of `width` cells. `lines` have their ends.
+
+    Many programs write tabs between cells and quote nothing. So a line that has the right number
+    of cells is a row, unless its quotation marks make sense as a spreadsheet's.
+    """
+    csv.field_size_limit(MAX_LINE_LENGTH)
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    again, further = deque[Line](), list[Line]()
+
+    def following() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, None):
+            further.append(line)
+            yield line[1]
+
+    while first := again.popleft() if again else next(lines, None):
+        number, line = first
+        cells = line.rstrip("\r\n").split(separator)
+        if '"' in line or is_spaced:
+            further.clear()
+            try:
+                row = next(read(chain([line], following())))
+            except csv.Error:
+                row = None
+            rows_below = (text.count("\t") == width - 1 > 0 for _, text in further)
+            if row is not None and not (len(cells) == width and any(rows_below)):
+                cells = row
+            else:
+                again.extendleft(reversed(further))
+                if len(cells) != width or (further and separator in ",;" and width > 1):
+                    log.invalid(number, "a quotation mark opens a cell, and none closes it")
+                    continue
+        if any(cell.strip() for cell in cells[width:]):
+            remedy = f"Put quotation marks around a cell that holds {separator!r}"
+            log.invalid(number, f"found {len(cells)} cells under {width} headings", remedy)
+        elif line.strip():
+            yield number, cells[:width]
