@@ -1,8 +1,10 @@
 """Bytes to lines of text, as they arrive. Every text file that a user gives is read here."""
 
 import codecs
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -28,6 +30,18 @@ _NAME_THE_ENCODING = (
 def chunks_of(stream: io.BufferedIOBase) -> Iterator[bytes]:
     """A chunk is what has arrived so far, so a slow pipe gets each answer at once."""
     return iter(partial(stream.read1, CHUNK_BYTES), b"")
+
+
+def unpacked_chunks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
+    """As `chunks_of`, but unpacked if they are gzip's."""
+    if not (hasattr(stream, "peek") and stream.peek(2).startswith(b"\x1f\x8b")):
+        yield from chunks_of(stream)
+        return
+    try:
+        with gzip.open(stream) as unpacked:
+            yield from iter(partial(unpacked.read, CHUNK_BYTES), b"")
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise NerfrError(f"{name} is cut short or damaged. Copy or fetch it again.") from None
 
 
 def decoded(chunks: Iterable[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
@@ -107,5 +121,5 @@ def read_lines(path: str) -> Iterator[Line]:
         problem = "is not a regular file" if Path(path).exists() else "does not exist"
         raise NerfrError(f"{path} {problem}. Give the path of a UTF-8 text file.")
     with Path(path).open("rb") as stream:
-        for block in read_blocks(chunks_of(stream), path):
+        for block in read_blocks(unpacked_chunks(stream, path), path):
             yield from (line for line in block if line[1].strip())
