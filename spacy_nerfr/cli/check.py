@@ -9,6 +9,7 @@ import typer
 from spacy_nerfr.corpus.formats.listing import WRITTEN
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import refuse_to_replace
+from spacy_nerfr.support.progress import quietly
 
 from . import options
 from .console import print_json, print_line, print_table
@@ -40,19 +41,19 @@ def check(
         Path | None, typer.Option(metavar="OUT", help="Write a copy of TRAIN with safe repairs.")
     ] = None,
     to: Annotated[
-        str | None, typer.Option(help="The format of those two. By default, told from the name.")
+        str | None,
+        typer.Option(help="Format of --output and --fix. By default, told from the name."),
     ] = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
-    skip_invalid: Annotated[
-        bool, typer.Option("--skip-invalid", help="Always so here: bad lines are listed.")
-    ] = True,
+    skip_invalid: Annotated[bool, typer.Option("--skip-invalid", hidden=True)] = True,
 ) -> None:
     """Count the entities in labelled files, and find mistakes in them."""
     from spacy_nerfr.corpus.checks.checking import check_files
     from spacy_nerfr.corpus.checks.fixing import repaired
     from spacy_nerfr.corpus.formats.entry import Entry
+    from spacy_nerfr.corpus.log import Flaw
     from spacy_nerfr.corpus.writing import format_for, write_entries
     from spacy_nerfr.language.blank import blank_pipeline
 
@@ -62,7 +63,14 @@ def check(
     for path in filter(None, (output, fix)):
         refuse_to_replace(path, files)
     suspects_to = format_for(output, to) if output else ""
-    report, train = check_files(files, blank_pipeline(lang), reading), str(files[0])
+    nlp, train = blank_pipeline(lang), str(files[0])
+    report = check_files(files, nlp, reading)
+    if any(Flaw.MISALIGNED_SPAN in each.log.flaws for each in report.readings.values()):
+        from spacy_nerfr.training.tokenizer import fit_tokenizer
+
+        with quietly():  # judge the spans by the tokenizer that `train` will have
+            fit_tokenizer(nlp, [each.doc for each in report.readings[train].docs], is_open=True)
+        report = check_files(files, nlp, reading)
     changes: list[str] = []
     if suspects is not None:
         from spacy_nerfr.evaluation.suspects import as_entries, as_finding, find_suspects

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container
 from enum import Enum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import warn
@@ -21,14 +21,40 @@ class Flaw(Enum):
     OVERLAPPING_SPAN = "found {} span{} overlapping a longer one, which only --nested learns"
     UNACCEPTED_RECORD = "left out {} record{} that the annotator did not accept"
     UNACCEPTED_SPAN = "left out {} span{} that the annotator did not accept"
+    SKIPPED_RECORD = "left {} skipped task{} as not annotated"
+    EMPTY_RECORD = "read {} text{} with no marks as having no names, which does harm if unread"
+    LOSSY_EXPORT = "read {} CoNLL export{} of Label Studio, which is less exact than its JSON"
     UNLABELLED_RECORD = "found no entity annotation in {} record{}"
     SEVERAL_ANNOTATIONS = "read the latest annotation of {} text{} that annotators disagree on"
     PREDICTED_RECORD = "read a model's predictions as the labels of {} record{}"
     DISCONTINUOUS_SPAN = "left {} discontinuous span{} as not annotated"
     UNTYPED_SPAN = "left {} span{} with no type as not annotated"
+    EMPTY_SPAN = "left out {} span{} of no length"
+    OTHER_TEXT = "went by the offsets of {} span{} whose text is given otherwise"
     OTHER_OFFSETS = "corrected the offsets of {} text{}"
     LANGUAGE_PREFIX = "took {} language prefix{} off the tokens"
     SEVERAL_TAG_COLUMNS = "ignored {} further column{} of entity tags"
+
+
+class Place(int):
+    """A line's number that also shows which record is meant, where the line alone would not."""
+
+    record = ""
+
+    @classmethod
+    def of(cls, line: int, record: str) -> Self:
+        place = cls(line)
+        place.record = record
+        return place
+
+    def __str__(self) -> str:
+        return f"{int(self)}, {self.record}"
+
+
+class InvalidLine(NerfrError):
+    """It advises --skip-invalid. `bare` does not."""
+
+    bare: NerfrError
 
 
 class Occurrence(NamedTuple):
@@ -63,9 +89,9 @@ class Log:
     ) -> None:
         """If the line `holds_data` that is good, skipping it is allowed but not advised."""
         if not self.skip_invalid:
-            raise self.error(
-                line, f"{cause}. {remedy}{', or pass --skip-invalid' * (not holds_data)}."
-            )
+            advice = InvalidLine(f"{self.name}:{line}: {cause}. {remedy}, or pass --skip-invalid.")
+            advice.bare = self.error(line, f"{cause}. {remedy}.")
+            raise advice.bare if holds_data else advice
         self.note(flaw, line, cause)
 
     def note(self, flaw: Flaw, line: int, detail: str) -> None:
@@ -83,7 +109,7 @@ class Log:
 
     def warn(self, harmless: Container[Flaw] = ()) -> None:
         for flaw, occurrences in self.flaws.items():
-            if flaw in harmless:
+            if flaw in harmless or flaw is Flaw.SKIPPED_RECORD:
                 continue
             line, detail = min(occurrences)
             warn(

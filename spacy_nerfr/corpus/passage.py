@@ -80,7 +80,9 @@ def build_docs(passages: Iterable[Passage], vocab: Vocab) -> list[LocatedDoc]:
     """
 
     def located(parts: list[Passage]) -> LocatedDoc:
-        return LocatedDoc(build_doc(parts, vocab), array("i", chain(*(p.lines for p in parts))))
+        lines = [*chain(*(part.lines for part in parts))]
+        is_plain = type(lines[0]) is int  # and no Place
+        return LocatedDoc(build_doc(parts, vocab), array("i", lines) if is_plain else lines)
 
     docs: list[LocatedDoc] = []
     parts: list[Passage] = []

@@ -1,7 +1,10 @@
 """Labelled files of any supported format to Docs."""
 
+import gzip
+import re
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spacy.language import Language
@@ -11,11 +14,23 @@ from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import warn
 
-from .formats.listing import FORMATS, LABELLED, by_suffix
+from .formats.listing import FORMATS, LABELLED, by_suffix, unzipped
 from .formats.source import Source
-from .log import Flaw, Log
+from .log import Flaw, InvalidLine, Log
 from .passage import LocatedDoc, build_docs
 from .tags import Labeller
+
+_AGAIN_UP_TO = 1_000_000  # bytes
+# Files that people bring and that we do not read: a sign of each, and what to do.
+_REFUSED = {
+    r'<xmi:XMI\b|^\s*\{?\s*"%(?:TYPES|HEADER|FEATURE_STRUCTURES)"': (
+        "this is a UIMA CAS, which is not read. Export it from INCEpTION as WebAnno TSV 3"
+    ),
+    r"^\s*<PubmedArticle": "this is PubMed's XML, which has no labels. It is for `nerfr tag`",
+    r'^\{\s*"source-ref"': (
+        "this manifest has each text's URL in place of the text. Put the text under 'source'"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -69,22 +84,43 @@ def read_docs(path: str | Path, nlp: Language, options: ReadOptions = DEFAULT_OP
 def read_file(path: str | Path, nlp: Language, options: ReadOptions) -> Reading:
     try:
         data = b"" if Path(path).is_dir() else Path(path).read_bytes()
+        data = gzip.decompress(data) if Path(path) != unzipped(path) else data
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise NerfrError(f"{path} is cut short or damaged. Copy or fetch it again.") from None
     except OSError as error:
         raise NerfrError(f"{path}: cannot read the file: {error.strerror}.") from None
     return read_bytes(data, str(path), nlp, options)
 
 
-def read_bytes(
+def read_bytes(data: bytes, name: str, nlp: Language, options: ReadOptions) -> Reading:
+    try:
+        return _read(data, name, nlp, options)
+    except InvalidLine as error:
+        # It advises --skip-invalid, so see whether that would leave anything.
+        try:
+            if len(data) <= _AGAIN_UP_TO:
+                _read(data, name, nlp, replace(options, skip_invalid=True))
+        except NerfrError:
+            raise error.bare from None
+        raise
+
+
+def _read(
     data: bytes, name: str, nlp: Language, options: ReadOptions, glued: bool = False
 ) -> Reading:
     log = Log(name, options.skip_invalid)
     labeller = Labeller(options.labels, log, glued)
     source = Source(data, options.encoding, log, labeller, nlp)
     kind = recognized(source, options.format) or options.format or by_suffix(name, LABELLED)
+    for sign, message in _REFUSED.items() if kind not in ("spacy", "labels") else ():
+        if source.first_line[:1] in ("<", "{") and any(
+            re.search(sign, x[:2000]) for x in source.head[:5]
+        ):
+            raise NerfrError(f"{name}: {message}.")
     contents = FORMATS[kind or "conll"].module.read(source)
     docs = list(contents) if kind == "spacy" else build_docs(contents, nlp.vocab)
     if labeller.found_glued and not glued:
-        return read_bytes(data, name, nlp, options, glued=True)
+        return _read(data, name, nlp, options, glued=True)
     labeller.finish()
     invalid = log.first_invalid()
     if invalid and not any(each.doc.to_array("ENT_IOB").any() for each in docs):

@@ -20,7 +20,7 @@ SEVERAL_TAGS = (
 )
 
 _ROLES = {"B": "B", "I": "I", "M": "I", "L": "L", "E": "L", "U": "U", "S": "U"}
-_PREFIXED = re.compile(r"(?:[BIMLEUSbimleus]-|[BIbi]_)(?P<type>\w[^\x00-\x1f]*)")
+_PREFIXED = re.compile(r"(?:[BIMLEUSbimleus]-|[BIbi]_)(?P<type>[^\s\x00-\x1f-][^\x00-\x1f]*)")
 _SUFFIXED = re.compile(r"(?P<type>[^\W\d]\S*)[-_](?P<role>[BI])")
 _BARE = re.compile(r"(?![BIOMLEUS][-_]|[BI][^\w\s])[^\W\d_]\S*", re.IGNORECASE)
 _GLUED = re.compile(r"[BILUES][A-Z][A-Za-z_]*")
@@ -65,6 +65,11 @@ def is_clear_tag(text: str) -> bool:
     return tag is not None and tag.role != ""
 
 
+def fits_a_tag(label: str) -> bool:
+    """Whether a tag with this type is read back as that type."""
+    return parse_tag(f"B-{label}") == ("B", label) and label == label.strip()
+
+
 class Labeller:
     """Turns one file's tags into entities, and keeps and renames their types."""
 
@@ -95,6 +100,10 @@ class Labeller:
         if label not in self._renamed:
             self.dropped[label] += 1
         return self._renamed.get(label)
+
+    @property
+    def keeps_only_some(self) -> bool:
+        return bool(self._renamed)
 
     @property
     def found_glued(self) -> bool:

@@ -4,9 +4,7 @@ from collections import Counter
 
 import pytest
 
-from spacy_nerfr.corpus.checks.checking import check_files
-from spacy_nerfr.corpus.checks.stretches import sparse_stretches
-from spacy_nerfr.corpus.checks.typos import likely_typos
+from spacy_nerfr.corpus.checks.checking import check_files, likely_typos, sparse_stretches
 
 
 @pytest.fixture

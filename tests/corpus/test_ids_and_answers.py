@@ -44,7 +44,9 @@ def test_an_id_that_is_set_on_the_doc_counts(read):
     assert ids(doc) == ["C9", *IDS[1:]]
 
 
-@pytest.mark.parametrize("to", ["spacy", "jsonl", "pubtator", "bioc", "bioc-json"])
+@pytest.mark.parametrize(
+    "to", ["spacy", "jsonl", "pubtator", "bioc", "bioc-json", "brat", "prodigy", "label-studio"]
+)
 def test_ids_are_written_and_read_back(read, nlp, tmp_path, to):
     writer_for(tmp_path / "out", to)(read(ABSTRACT))
     assert ids(*read_docs(tmp_path / "out", nlp)) == IDS

@@ -32,15 +32,17 @@ def region(start, end, label, text=TEXT):
 
 
 @pytest.mark.corpus
-def test_the_exports_of_public_bug_reports(shared, nlp):
-    cases = json.loads((shared / "inputs/tools.json").read_text("utf-8"))
+@pytest.mark.parametrize("folder", ["tools", "reports", "specs"])
+def test_the_exports_of_public_bug_reports(shared, nlp, folder):
+    cases = json.loads((shared / f"inputs/{folder}.json").read_text("utf-8"))
     for name, case in cases.items():
+        path = shared / "inputs" / folder / name
         options = read_options(None, "utf-8", "".join(case.get("options", [])[1:]) or None, False)
-        if "message" in case:
-            with pytest.raises(NerfrError, match=case["message"]):
-                read_docs(shared / "inputs/tools" / name, nlp, options)
+        try:
+            docs = read_docs(path, nlp, options)
+        except NerfrError as error:
+            assert case.get("message", case.get("or_message", "\0")) in str(error), name
             continue
-        docs = read_docs(shared / "inputs/tools" / name, nlp, options)
         assert names(docs) == case["entities"], name
         outside = {token.text for doc in docs for token in doc if token.ent_iob_ == "O"}
         assert outside >= {*case.get("outside", ())}, name

@@ -1,5 +1,6 @@
 """Finding what is wrong with labelled data before a model learns it."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,12 +10,10 @@ from typing import Any
 from spacy.language import Language
 
 from spacy_nerfr.corpus.counts import Counts, count, counted
-from spacy_nerfr.corpus.log import Flaw, Occurrence, quoted
+from spacy_nerfr.corpus.log import Flaw, Occurrence, Place, quoted
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, Reading, ReadOptions, read_file
 
 from .sentences import MIN_COPIED_WORDS, Sentence, Words, sentences_in
-from .stretches import SPARSE_RATE, sparse_stretches
-from .typos import likely_typos
 
 # A "problem" needs fixing. A "note" is found in sound corpora too.
 PROBLEM, NOTE = "problem", "note"
@@ -27,6 +26,11 @@ _FLAWS = {
     Flaw.OVERLAPPING_SPAN: (PROBLEM, "Spans that overlap a longer one, which only --nested learns"),
     Flaw.UNLABELLED_RECORD: (PROBLEM, "Records with no entity annotation"),
     Flaw.CUT_SHORT: (NOTE, "A last line that a crash has cut short, which is passed over"),
+    Flaw.SKIPPED_RECORD: (NOTE, "Tasks that were skipped, which count as not annotated"),
+    Flaw.EMPTY_RECORD: (NOTE, "Texts with no marks, which teach wrongly if nobody has read them"),
+    Flaw.LOSSY_EXPORT: (NOTE, "Label Studio's CoNLL export, which is less exact than its JSON"),
+    Flaw.EMPTY_SPAN: (NOTE, "Spans of no length, which are left out"),
+    Flaw.OTHER_TEXT: (NOTE, "Spans whose text is given otherwise; the offsets count"),
     Flaw.TAG_ORDER: (NOTE, "Tags in an illegal order, read as conlleval reads them"),
     Flaw.UNACCEPTED_RECORD: (NOTE, "Records that the annotator did not accept"),
     Flaw.UNACCEPTED_SPAN: (NOTE, "Spans that the annotator did not accept"),
@@ -43,7 +47,13 @@ _MAX_NAME_TOKENS = 8
 _MAX_SENTENCE_TOKENS = 500
 _MAX_OVERLONG_SHARE = 0.1
 _MIN_LONE_TOKENS = 10
-_MAX_COPIED_SHARE = 0.01
+_MAX_COPIED_SHARE = _MAX_MISALIGNED_SHARE = 0.01
+# Only this many of the commonest types are taken as what was meant, to bound the work.
+_CANDIDATES = 200
+# A stretch is scored by how much likelier its entities are at this share of the file's rate.
+_SPARSE_RATE = 0.1
+# The log-likelihood ratio to reach: as for a stretch with none where some 55 are expected.
+_EVIDENCE = 50.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,11 @@ class Report:
                 vars(finding)
                 | {
                     "count": len(finding.occurrences),
-                    "occurrences": [each._asdict() for each in finding.occurrences],
+                    "occurrences": [
+                        each._asdict()
+                        | ({"record": each.line.record} if isinstance(each.line, Place) else {})
+                        for each in finding.occurrences
+                    ],
                 }
                 for finding in self.findings
             ],
@@ -94,6 +108,8 @@ def check_files(
     for position, (name, sentences) in enumerate(files.items()):
         for flaw, occurrences in readings[name].log.flaws.items():
             severity, message = _FLAWS[flaw]
+            is_rare = len(occurrences) <= _MAX_MISALIGNED_SHARE * counts[name].entities
+            severity = NOTE if flaw is Flaw.MISALIGNED_SPAN and is_rare else severity
             findings.append(Finding(flaw.name.lower(), severity, name, message, occurrences))
         findings += [
             _mistyped(name, sentences, typos),
@@ -140,6 +156,34 @@ def _mistyped(name: str, sentences: list[Sentence], typos: dict[str, str]) -> Fi
         if label in typos
     ]
     return Finding("mistyped_label", PROBLEM, name, "Labels that look like typing mistakes", found)
+
+
+def likely_typos(counts: Counter[str]) -> dict[str, str]:
+    """Each suspect type, and the commoner type that it resembles."""
+    ranked = [label for label, _ in counts.most_common()]
+    typos = {}
+    for rank, label in enumerate(ranked):
+        for meant in ranked[: min(rank, _CANDIDATES)]:
+            a, b = label.casefold(), meant.casefold()
+            # Real types can be a letter apart, as DNA and RNA are, so it must be rare as well.
+            rare = counts[meant] >= (5 if counts[label] <= 2 else 50) * counts[label]
+            if a == b or (rare and (_one_slip_apart(a, b) or _abbreviates(a, b))):
+                typos[label] = meant
+                break
+    return typos
+
+
+def _one_slip_apart(a: str, b: str) -> bool:
+    """One letter wrong, missing or added, or two swapped."""
+    shared = min(len(a), len(b))
+    same = next((i for i in range(shared) if a[i] != b[i]), shared)
+    a, b = a[same:], b[same:]
+    return a[1:] in (b[1:], b) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
+
+
+def _abbreviates(a: str, b: str) -> bool:
+    short, long = sorted((a, b), key=len)
+    return len(short) >= 3 and long.startswith(short)
 
 
 def _untrained(name: str, sentences: list[Sentence], known: set[str], train: str) -> Finding:
@@ -195,7 +239,7 @@ def unlabelled_stretches(sentences: list[Sentence]) -> Iterator[tuple[list[Sente
         present = sum(len(sentence.entities) for sentence in stretch)
         expected = rate * sum(sizes[start:end])
         # Tables of results and other kinds of text are thin in names, but not this thin.
-        if present > SPARSE_RATE * expected:
+        if present > _SPARSE_RATE * expected:
             continue
         missed = Counter(words for words, _ in _missed(stretch, names))
         detail = (
@@ -206,6 +250,24 @@ def unlabelled_stretches(sentences: list[Sentence]) -> Iterator[tuple[list[Sente
         for words, times in missed.most_common(1):
             detail += f"; {_text(words)} is left out {counted(times, 'time')}"
         yield stretch, Occurrence(stretch[0].lines[0], detail)
+
+
+def sparse_stretches(tokens: Sequence[int], entities: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Ranges of sentences with far fewer entities than the file's rate, given counts for each."""
+    rate = sum(entities) / max(sum(tokens), 1)
+    start = end = 0
+    total = best = 0.0
+    for i, (length, found) in enumerate(zip(tokens, entities, strict=True)):
+        total += (1 - _SPARSE_RATE) * rate * length + found * math.log(_SPARSE_RATE)
+        if total > best:
+            best, end = total, i + 1
+        # Labelling has resumed if the evidence is spent, or as much has gathered against it.
+        if total <= 0 or best - total > _EVIDENCE:
+            if best >= _EVIDENCE:
+                yield start, end
+            start, total, best = i + 1, 0.0, 0.0
+    if best >= _EVIDENCE:
+        yield start, end
 
 
 def _inconsistent(name: str, sentences: list[Sentence]) -> Finding:

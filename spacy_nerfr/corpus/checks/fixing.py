@@ -23,15 +23,19 @@ from spacy_nerfr.corpus.passage import (
 from .checking import Report, unlabelled_stretches
 from .sentences import Sentence, sentences_in
 
+# The copy has these as the file had them.
+_KEPT = (
+    *(Flaw.MISALIGNED_SPAN, Flaw.OVERLAPPING_SPAN, Flaw.UNLABELLED_RECORD, Flaw.SKIPPED_RECORD),
+    *(Flaw.EMPTY_RECORD, Flaw.LOSSY_EXPORT),
+)
+
 
 def repaired(report: Report) -> tuple[list[Doc], list[str]]:
     """The first file's Docs, and a line for each kind of change."""
     reading, *others = report.readings.values()
     docs, sentences = [each.doc.copy() for each in reading.docs], list(sentences_in(reading))
     # Reading has made these already.
-    flaws = {**reading.log.flaws}
-    for flaw in (Flaw.MISALIGNED_SPAN, Flaw.OVERLAPPING_SPAN, Flaw.UNLABELLED_RECORD):
-        flaws.pop(flaw, None)
+    flaws = {flaw: at for flaw, at in reading.log.flaws.items() if flaw not in _KEPT}
     changes = [f"{summary(f, len(at))}, first at line {min(at).line}" for f, at in flaws.items()]
 
     renamed = Counter(label for doc in docs for label in _rename(doc, report.typos))

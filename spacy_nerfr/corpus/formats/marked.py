@@ -7,15 +7,21 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from spacy_nerfr.corpus.log import Flaw, quoted
+from spacy_nerfr.corpus.log import Flaw, Log, quoted
 from spacy_nerfr.corpus.passage import Linked, Passage
 from spacy_nerfr.corpus.spans import align_words, snap_spans, token_starts
 from spacy_nerfr.language.fitted.cutter import LETTER
+from spacy_nerfr.support.errors import NerfrError
 
 from .source import Source
 
 _INSIDE_A_WORD = re.compile(f"(?<={LETTER}){LETTER}")
 _NOT_A_LETTER = re.compile(r"\\n|[\W_]")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # what UTF-16 counts twice
+# Greek letters, accents and signs, which NCBI's files spell in ASCII where they give a name's text.
+_RESPELLED = re.compile("[\xa0-\u03ff\u1d00-\u2bff]")
+_LONGEST_SPELLING, _LONGEST_GAP = 8, 1_000_000
+_UTF16, _LAST = "UTF-16 units", "to a span's last character"
 _NO_ID = ("", "-", "-1")
 
 
@@ -29,7 +35,7 @@ def _but_crlf(widths: Iterable[int], text: str) -> Iterator[int]:
 
 # The other ways in which tools count: what each character of a text adds to an offset.
 _UNITS: dict[str, Callable[[str], Iterable[int]]] = {
-    "UTF-16 units": _utf16,
+    _UTF16: _utf16,
     "a Windows line end as one character": lambda text: _but_crlf([1] * len(text), text),
     "UTF-16 units, and a Windows line end as one": lambda text: _but_crlf(_utf16(text), text),
     "a line end as two characters": lambda text: (1 + (each == "\n") for each in text),
@@ -49,6 +55,7 @@ class Mark(NamedTuple):
     label: str
     said: str | None = None
     id: str = ""  # in a knowledge base
+    goes_on: bool = False  # a further piece of the span before
 
 
 @dataclass
@@ -60,14 +67,20 @@ class Marked:
     tokens: Sequence[str] = ()
     sentence_starts: Sequence[int] = ()  # by character
     user_data: dict[str, Any] = field(default_factory=dict)
+    is_utf16: bool = False  # unless the spans show otherwise
+    is_exact: bool = False  # the offsets count characters, as all that we write do
 
 
 def passage_of(marked: Marked, line: int, source: Source) -> Passage:
     text, log = marked.text, source.log
-    unit, marks = _by_character(text, marked.marks)
+    marks = [mark for mark in marked.marks if mark.start != mark.end or mark.said]
+    for mark in sorted({*marked.marks} - {*marks}, key=lambda mark: mark[:3]):
+        log.note(Flaw.EMPTY_SPAN, line, f"{mark.label} at {mark.start}")
+    is_exact = marked.is_exact and not any(mark.said or mark.end > len(text) for mark in marks)
+    unit, marks = ("", marks) if is_exact else _by_character(text, marks, marked.is_utf16)
     if unit:
         log.note(Flaw.OTHER_OFFSETS, line, f"they count {unit}")
-    marks = [_trimmed(mark, text) for mark in marks]
+    marks = list(_joined([_trimmed(mark, text, line, log) for mark in marks], text, line, log))
     if marked.tokens:
         if not (aligned := align_words(marked.tokens, text)):
             raise BadRecord("the tokens do not spell the text")
@@ -77,7 +90,7 @@ def passage_of(marked: Marked, line: int, source: Source) -> Passage:
         words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     starts = token_starts(words, spaces)
     ids: dict[tuple[int, int, str], list[str]] = {}  # a span may be given once for each id
-    for start, end, label, _, id in source.labeller.keep([mark for mark in marks if mark.label]):
+    for start, end, label, _, id, _ in source.labeller.keep([mark for mark in marks if mark.label]):
         ids.setdefault((start, end, label), []).extend(map(str.strip, id.split("|")))
     spans = [
         Linked(*span, "|".join(dict.fromkeys(id for id in ids[span] if id not in _NO_ID)))
@@ -107,57 +120,122 @@ def passages_of(
     items: Iterable[tuple[int, Any]], make: Callable[[Any, int], Any], source: Source
 ) -> Iterator[Passage]:
     """`make` takes an item and its line, and gives a Marked, a Passage or None."""
+    made = list(_each(items, make, source.log))
+    # A file counts in one way, so the texts that only one way fits speak for those that both do.
+    with_emoji = [m for _, m in made if isinstance(m, Marked) and _ASTRAL.search(m.text)]
+    votes = sum(
+        all_fit(_moved(each.marks, each.text, _UTF16), each.text) - all_fit(each.marks, each.text)
+        for each in with_emoji
+    )
+    for each in with_emoji if votes else ():
+        each.is_utf16 = votes > 0
+
+    def passage(each: Marked | Passage, line: int) -> Passage:
+        return passage_of(each, line, source) if isinstance(each, Marked) else each
+
+    return (each for _, each in _each(made, passage, source.log) if each.words)
+
+
+def _each(
+    items: Iterable[tuple[int, Any]], make: Callable[[Any, int], Any], log: Log
+) -> Iterator[tuple[int, Any]]:
     for line, item in items:
         try:
-            made = make(item, line)
-            passage = passage_of(made, line, source) if isinstance(made, Marked) else made
-        except (BadRecord, RecursionError) as error:
-            source.log.invalid(line, str(error), holds_data=isinstance(error, _Shifted))
+            if made := make(item, line):
+                yield line, made
+        except BadRecord as error:
+            log.invalid(line, str(error), holds_data=isinstance(error, _Shifted))
+        except NerfrError:
+            raise
         # A tool's own structure is taken on trust, so a file of another shape fails in any way.
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
-            cause = f"this record does not follow its format ({type(error).__name__}: {error})"
-            source.log.invalid(line, cause, "Check --format, fix the record")
-        else:
-            if passage and passage.words:
-                yield passage
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+            fault = "is not built as its format requires"
+            if isinstance(error, KeyError):
+                fault = f"lacks the field {quoted(error.args[0])}"
+            log.invalid(line, f"this record {fault}", "Export it again, or check --format")
 
 
-def joined(pieces: Sequence[Mark], text: str, line: int, source: Source) -> list[Mark]:
-    """A span that is given in pieces: whole if only white space parts them, or else unknown."""
-    pieces = sorted(pieces, key=lambda piece: piece.start)
-    if len(pieces) == 1:
-        return pieces
-    gaps = (text[one.end : other.start] for one, other in pairwise(pieces))
-    if not "".join(gaps).strip():
-        return [pieces[0]._replace(end=pieces[-1].end)]
-    shown = " … ".join(text[piece.start : piece.end] for piece in pieces)
-    source.log.note(Flaw.DISCONTINUOUS_SPAN, line, f"{pieces[0].label} on {quoted(shown)}")
-    return [Mark(piece.start, piece.end, "") for piece in pieces]
+def count_empty(passages: Iterable[Passage], least: float, remedy: str, log: Log) -> list[Passage]:
+    """For tools that save a text which nobody opened like one with no names.
+
+    The two cannot be told apart, so they are noted if they make up the `least` share.
+    """
+    passages = list(passages)
+    empty = [each for each in passages if not each.entities and not each.unknown]
+    for each in empty if len(empty) >= least * len(passages) else ():
+        name = (each.fields or {}).get("id", " ".join(each.words))
+        log.note(Flaw.EMPTY_RECORD, each.lines[0], f"{quoted(name)}; {remedy}")
+    return passages
+
+
+def laid_out(parts: Iterable[tuple[int, str]], marks: list[Mark]) -> tuple[str, list[int]]:
+    """One text from parts with their offsets, and where each starts in it.
+
+    The offsets count characters, unless only bytes make the marks fit.
+    """
+    text = in_bytes = ""
+    starts, other_starts, size = [], [], 0
+    for start, part in parts:
+        if not len(text) <= start <= len(text) + _LONGEST_GAP:
+            raise BadRecord(f"a passage has the offset {start}, but {len(text)} come before")
+        text, in_bytes = text.ljust(start) + part, in_bytes + " " * (start - size) + part
+        size = max(start, size) + len(part.encode())
+        starts.append(start)
+        other_starts.append(len(in_bytes) - len(part))
+    marks = [mark for mark in marks if mark.start != mark.end]
+    is_bytes = not all_fit(marks, text) and all_fit(_by_character(in_bytes, marks)[1], in_bytes)
+    return (in_bytes, other_starts) if is_bytes else (text, starts)
+
+
+def in_pieces(mark: Mark, places: Iterable[Sequence[int]]) -> list[Mark]:
+    """A span that may have gaps. Only a whole one can be held against its text."""
+    places = sorted(map(tuple, places))
+    said = mark.said if len(places) == 1 else None
+    return [Mark(a, b, mark.label, said, mark.id, bool(i)) for i, (a, b) in enumerate(places)]
+
+
+def _joined(marks: list[Mark], text: str, line: int, log: Log) -> Iterator[Mark]:
+    """A span that is given in pieces is whole if only white space parts them, or else unknown."""
+    firsts = [i for i, mark in enumerate(marks) if not (i and mark.goes_on)]
+    for pieces in (marks[first:end] for first, end in pairwise([*firsts, len(marks)])):
+        if not any(text[one.end : other.start].strip() for one, other in pairwise(pieces)):
+            yield pieces[0]._replace(end=pieces[-1].end)
+            continue
+        shown = " … ".join(text[piece.start : piece.end] for piece in pieces)
+        log.note(Flaw.DISCONTINUOUS_SPAN, line, f"{pieces[0].label} on {quoted(shown)}")
+        yield from (Mark(piece.start, piece.end, "") for piece in pieces)
 
 
 class _Shifted(BadRecord):
     pass
 
 
-def _by_character(text: str, marks: list[Mark]) -> tuple[str, list[Mark]]:
-    """Offsets count characters, unless another way of counting makes all the marks fit."""
-    if not all(_fits(mark, text) for mark in marks):
-        for unit, widths in _UNITS.items():
-            places = list(accumulate(widths(text), initial=0))
-            moved = [
-                mark._replace(start=_place(places, mark.start), end=_place(places, mark.end))
-                for mark in marks
-            ]
-            # With no text to check against, only a tool's known habits are credible.
-            is_credible = unit.startswith(("UTF-16", "a Windows")) or all(m.said for m in marks)
-            if is_credible and all(_fits(mark, text) for mark in moved):
-                return unit, moved
-    return "", marks
+def _by_character(text: str, marks: list[Mark], is_utf16: bool = False) -> tuple[str, list[Mark]]:
+    """Offsets count as expected, unless another way of counting makes all the marks fit."""
+    # With no text to check against, only a tool's known habits are credible.
+    units = [*_UNITS, _LAST] if all(mark.said for mark in marks) else [*_UNITS][:3]
+    for unit in (*[_UTF16] * is_utf16, "", *units):
+        if all_fit(moved := _moved(marks, text, unit), text):
+            return unit * (moved != marks), moved
+    moved = _moved(marks, text, _UTF16 * is_utf16)
+    is_inside = all(0 <= mark.start < mark.end for mark in moved)
+    return (_UTF16, moved) if is_inside and moved != marks else ("", marks)
 
 
-def _place(places: list[int], offset: int) -> int:
-    at = bisect_right(places, offset) - 1
-    return at if places[at] == offset else -1
+def _moved(marks: list[Mark], text: str, unit: str) -> list[Mark]:
+    if unit not in _UNITS:
+        return [mark._replace(end=mark.end + 1) for mark in marks] if unit else marks
+    places = list(accumulate(_UNITS[unit](text), initial=0))
+
+    def place(offset: int) -> int:
+        at = bisect_right(places, offset) - 1
+        return at if places[at] == offset else -1
+
+    return [mark._replace(start=place(mark.start), end=place(mark.end)) for mark in marks]
+
+
+def all_fit(marks: Iterable[Mark], text: str) -> bool:
+    return all(_fits(mark, text) for mark in marks)
 
 
 def _fits(mark: Mark, text: str) -> bool:
@@ -165,22 +243,41 @@ def _fits(mark: Mark, text: str) -> bool:
     if not 0 <= start < end <= len(text):
         return False
     if mark.said is not None:
-        return piece.split() == mark.said.split()
+        return piece.split() == mark.said.split() or _is_respelled(piece, mark.said)
     cuts_a_word = any(_INSIDE_A_WORD.match(text, at) for at in (start, end))
     return piece == piece.strip() and not cuts_a_word
 
 
-def _trimmed(mark: Mark, text: str) -> Mark:
-    start, end = mark.start, mark.end
+def _is_respelled(piece: str, said: str) -> bool:
+    """As `TNF-α` is in `TNF-a` and `TNF-alpha`."""
+    first, *rest = _RESPELLED.split(piece)
+    if not rest or not said.isascii() or piece != piece.strip():
+        return False
+    letters, own = iter(said), first + "".join(rest)
+    return (
+        said.startswith(first)
+        and said.endswith(rest[-1])
+        and len(said) <= len(own) + _LONGEST_SPELLING * len(rest)
+        and all(letter in letters for letter in own)
+    )
+
+
+def _trimmed(mark: Mark, text: str, line: int, log: Log) -> Mark:
+    start, end, said = mark.start, mark.end, mark.said
     if not 0 <= start < end <= len(text):
         raise BadRecord(f"the span {start}-{end} does not fit a text of {len(text)} characters")
     if not (piece := text[start:end].strip()):
         raise BadRecord(f"the span {start}-{end} holds only white space")
     # Some exports drop quotation marks from a span's text, or write a line break as \n.
-    if mark.said is not None and _NOT_A_LETTER.sub("", piece) != _NOT_A_LETTER.sub("", mark.said):
-        raise _Shifted(
-            f"the span {start}-{end} is {quoted(piece)} and not {quoted(mark.said)}; "
-            "offsets must count Unicode code points"
-        )
+    if (
+        said
+        and not _fits(mark, text)
+        and _NOT_A_LETTER.sub("", piece) != _NOT_A_LETTER.sub("", said)
+    ):
+        fault = f"the span {start}-{end} is {quoted(piece)} and not {quoted(said)}"
+        # A name that stands nowhere in the text is no sign of a shift.
+        if said.strip() in text or not _fits(mark._replace(said=None), text):
+            raise _Shifted(f"{fault}; offsets must count the characters of this very text")
+        log.note(Flaw.OTHER_TEXT, line, fault)
     start = text.index(piece, start)
     return mark._replace(start=start, end=start + len(piece))

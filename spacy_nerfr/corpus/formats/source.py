@@ -1,6 +1,7 @@
 """A file that is being read."""
 
 import io
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -11,9 +12,10 @@ from spacy.language import Language
 
 from spacy_nerfr.corpus.log import Log
 from spacy_nerfr.corpus.tags import Labeller
-from spacy_nerfr.support.lines import chunks_of, read_blocks
+from spacy_nerfr.support.lines import chunks_of, read_blocks, text_decoder
 
-_HEAD_LINES = 200
+_HEAD_LINES, _HEAD_BYTES = 200, 1 << 18
+_LINE = re.compile(r"[^\r\n]+")
 
 
 class Source:
@@ -36,8 +38,13 @@ class Source:
 
     @cached_property
     def head(self) -> list[str]:
-        """The first lines that are not blank."""
-        return list(islice(filter(str.strip, self.each_line()), _HEAD_LINES))
+        """The first lines that are not blank, of which the last may be cut. It never fails."""
+        return list(islice(self._first_lines(), _HEAD_LINES))
+
+    def _first_lines(self) -> Iterator[str]:
+        text = text_decoder(self.encoding, "replace").decode(self.data[:_HEAD_BYTES])
+        lines = (line[0].removeprefix("\ufeff") for line in _LINE.finditer(text))
+        return filter(str.strip, lines)
 
     @property
     def text(self) -> str:
@@ -52,5 +59,5 @@ class Source:
     @cached_property
     def first_line(self) -> str:
         """The first that is neither blank nor a comment."""
-        stripped = (line.strip() for line in self.each_line())
+        stripped = (line.strip() for line in self._first_lines())
         return next((line for line in stripped if line and not line.startswith("#")), "")

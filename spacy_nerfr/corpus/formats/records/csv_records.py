@@ -1,4 +1,4 @@
-"""CSV with a record in each row and lists in its cells, as Label Studio and pandas write it."""
+"""CSV with a record or a span in each row, as Label Studio and pandas write it."""
 
 import ast
 import csv
@@ -6,20 +6,20 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
-from spacy_nerfr.corpus.formats.marked import BadRecord, passages_of
+from spacy_nerfr.corpus.formats.marked import BadRecord
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import is_clear_tag
 from spacy_nerfr.support.lines import MAX_LINE_LENGTH
 
+from .collected import SPAN_ROLES, read_records
 from .label_studio import ROW_KEY, read_tasks
-from .record import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, read_record
+from .shapes import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, roles
 
 # NumPy prints a list with no commas, which Python would read as one long string.
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d+""")
@@ -38,16 +38,16 @@ def recognizes(source: Source) -> bool:
     if not (header := _header(source)) or ROW_KEY in header.names:
         return bool(header)
     lines = islice(source.each_line(), header.line, header.line + 50)
+    rows = []
     with suppress(csv.Error):
         for row in csv.reader(lines, delimiter=header.separator, skipinitialspace=True):
-            cells = (c for key, c in zip(header.names, row, strict=False) if key in _LABEL_KEYS)
-            if any(cell.lstrip().startswith("[") or _are_tags(cell) for cell in cells):
-                return True
-    return False
-
-
-def holds_only_texts(source: Source) -> bool:
-    return not _header(source) and bool(_header(source, labelled=False))
+            rows.append(dict(zip(header.names, map(str.strip, row), strict=False)))
+    cells = [row[key] for row in rows for key in _LABEL_KEYS & {*row}]
+    if any(cell.startswith("[") or _are_tags(cell) for cell in cells):
+        return True
+    keys = roles(tuple(header.names))
+    # With tags beside the offsets, each row is a token.
+    return {*keys} >= SPAN_ROLES and not any(row.get(keys["label"]) in ("O", "o") for row in rows)
 
 
 def read(source: Source) -> Iterator[Passage]:
@@ -55,7 +55,7 @@ def read(source: Source) -> Iterator[Passage]:
         raise source.log.error(1, "found no header that names columns such as 'text' and 'label'.")
     if ROW_KEY in header.names:
         return read_tasks(_rows(source, header), source)
-    return passages_of(_rows(source, header), partial(read_record, source=source), source)
+    return read_records(_rows(source, header), source)
 
 
 def _header(source: Source, labelled: bool = True) -> _Header | None:
@@ -63,8 +63,11 @@ def _header(source: Source, labelled: bool = True) -> _Header | None:
         separator = max(",\t;", key=line.count)
         names = [_name(cell) for cell in line.split(separator)]
         has_text = not {*TEXT_KEYS, *TOKEN_KEYS}.isdisjoint(names)
-        if (ROW_KEY in names and len(names) > 2) or (
-            has_text and (_LABEL_KEYS & {*names} or not labelled)
+        has_spans = len(line) < 1000 and {*roles(tuple(names))} >= SPAN_ROLES
+        if (
+            (ROW_KEY in names and len(names) > 2)
+            or has_spans
+            or (has_text and (_LABEL_KEYS & {*names} or not labelled))
         ):
             return _Header(number, separator, names)
     return None
@@ -87,7 +90,7 @@ def _rows(source: Source, header: _Header) -> Iterator[tuple[int, Record]]:
                 source.log.invalid(
                     line, f"found {len(row)} cells under {len(header.names)} headings"
                 )
-            elif any(row) and list(map(_name, row)) != header.names:
+            elif any(map(str.strip, row)) and list(map(_name, row)) != header.names:
                 try:
                     record = _record(dict(zip(header.names, row, strict=False)))
                 except BadRecord as error:
@@ -101,10 +104,14 @@ def _rows(source: Source, header: _Header) -> Iterator[tuple[int, Record]]:
 
 def _record(row: dict[str, str]) -> Record:
     record: Record = {key: _value(cell, key) for key, cell in row.items() if key and cell != ""}
+    if not any(record.get(key) for key in (*TEXT_KEYS, *TOKEN_KEYS)):
+        record |= {key: "" for key in TEXT_KEYS if key in row}
+    if {*roles(tuple(row))} >= SPAN_ROLES:
+        return record
     for key in [key for key in TAG_KEYS if isinstance(record.get(key), str)]:
         if _are_tags(record[key]) or is_clear_tag(record[key]):
             record[key] = record[key].split()
-            words: Any = next((record[k] for k in (*TOKEN_KEYS, *TEXT_KEYS) if k in record), [])
+            words: Any = next((record[k] for k in (*TOKEN_KEYS, *TEXT_KEYS) if record.get(k)), [])
             record["tokens"] = words.split() if isinstance(words, str) else words
     return record
 

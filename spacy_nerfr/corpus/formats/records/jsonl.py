@@ -1,34 +1,47 @@
 """JSON records: a text with character spans, or tokens with tags."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable
+from itertools import groupby
 
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.formats.marked import passages_of
-from spacy_nerfr.corpus.formats.source import Source
-from spacy_nerfr.corpus.offsets import annotated_spans
-from spacy_nerfr.corpus.passage import Passage, mentions_of, sentences_of
-from spacy_nerfr.corpus.tags import UNKNOWN_TAG, tags_of
+from spacy_nerfr.corpus.offsets import annotated_spans, annotated_types, came_as_text
+from spacy_nerfr.corpus.passage import mentions_of, sentences_of
+from spacy_nerfr.corpus.tags import UNKNOWN_TAG, fits_a_tag, tags_of
 
-from .record import Record, read_record
-from .values import is_json, json_lines, values
+from .collected import read
+from .record import TYPES_KEY, UNKNOWN_KEY
+from .shapes import Record
+from .values import is_json as recognizes
+from .values import json_lines
 
-recognizes = is_json
-
-
-def read(source: Source) -> Iterator[Passage]:
-    return passages_of(values(source), partial(read_record, source=source), source)
+__all__ = ["read", "recognizes", "render"]
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    return json_lines(each.record if _needs_spans(each) else _by_token(each) for each in entries)
+    return json_lines(each.record if each.predicted else _labelled(each) for each in entries)
 
 
-def _needs_spans(entry: Entry) -> bool:
-    """Tags cannot say that spans overlap, end inside a token, or have a link."""
-    if entry.predicted or any("id" in each for each in entry.ents):
-        return True
-    return annotated_spans(entry.doc) != mentions_of(entry.doc)
+def _labelled(entry: Entry) -> Record:
+    """Tags cannot say that spans overlap, end inside a token, or have an id."""
+    doc, types = entry.doc, annotated_types(entry.doc)
+    needs_spans = any("id" in each or not fits_a_tag(each["label"]) for each in entry.ents)
+    needs_spans = needs_spans or annotated_spans(doc) != mentions_of(doc)
+    record = _by_character(entry) if needs_spans else _by_token(entry)
+    return record if types is None else record | {TYPES_KEY: sorted(types)}
+
+
+def _by_character(entry: Entry) -> Record:
+    doc, record = entry.doc, entry.fields | {"text": entry.text, "ents": entry.ents}
+    words = [token for token in doc if not token.is_space]
+    runs = ([*run] for is_known, run in groupby(words, lambda t: t.ent_iob > 0) if not is_known)
+    if unknown := [[run[0].idx, run[-1].idx + len(run[-1])] for run in runs]:
+        record[UNKNOWN_KEY] = unknown
+    if not came_as_text(doc):
+        record["tokens"] = [token.text for token in words]
+    if len(sentences := sentences_of(doc)) > 1:
+        spans = (doc[start:end] for start, end in sentences)
+        record["sents"] = [{"start": each.start_char, "end": each.end_char} for each in spans]
+    return record
 
 
 def _by_token(entry: Entry) -> Record:

@@ -1,22 +1,27 @@
 """Label Studio's JSON and JSON-MIN, and its tasks to import. Its CSV has JSON-MIN's rows."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from statistics import mean
 from typing import Any
 
+from spacy_nerfr.corpus.answers import latest
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, passages_of
 from spacy_nerfr.corpus.formats.source import Source
-from spacy_nerfr.corpus.log import Flaw, quoted
-from spacy_nerfr.corpus.passage import Passage
+from spacy_nerfr.corpus.log import Flaw, Place, quoted
+from spacy_nerfr.corpus.passage import ANSWERED, Passage
 
-from .record import Record, mark_of, offset, string, text_key
+from .record import marks_of, string, text_key
+from .shapes import Record
 from .values import first_has, first_value, json_array, json_lines, values
 
 ROW_KEY = "annotation_id"
-_ROW_NOTES = (ROW_KEY, "annotator", "created_at", "updated_at", "lead_time")
+_STAMP = "updated_at"
+_ROW_NOTES = (ROW_KEY, "annotator", "created_at", _STAMP, "lead_time")
+_ADDRESS = re.compile(r"(?:[a-z][a-z0-9-]*://|/data/(?:upload|local-files)/)\S+")
+_ID_NOTE = "id="  # a region has no place for an id but its notes
 
 join = json_array
 
@@ -31,25 +36,32 @@ def read(source: Source) -> Iterator[Passage]:
 
 
 def read_tasks(items: Iterable[tuple[int, Any]], source: Source) -> Iterator[Passage]:
-    """A flat export has a row for each annotation, so a task may come several times."""
+    """Importing a text again makes another task. Of all its annotations, the latest counts."""
     tasks: dict[object, tuple[int, Any]] = {}
     for line, item in items:
-        if isinstance(item, dict) and not isinstance(item.get("data"), dict):
-            task = _from_row(item)
-            key = repr(task["data"]) if "id" in item else len(tasks)
-            if key in tasks:
-                tasks[key][1]["annotations"] += task["annotations"]
-            tasks.setdefault(key, (line, task))
-        else:
-            tasks[len(tasks)] = line, item
+        key: object = len(tasks)
+        if isinstance(item, dict):
+            line = Place.of(line, f"task {item['id']}") if item.get("id") is not None else line
+            if not isinstance(item.get("data"), dict):  # a flat export's row is one annotation
+                key, item = str(item["id"]) if "id" in item else key, _from_row(item)
+        if key in tasks:
+            tasks[key][1]["annotations"] += item["annotations"]
+        tasks.setdefault(key, (line, item))
     shown = next(filter(None, (_key_with_spans(task) for _, task in tasks.values())), None)
-    return passages_of(tasks.values(), partial(_marked, shown=shown, source=source), source)
+    passages = passages_of(tasks.values(), partial(_marked, shown=shown, source=source), source)
+
+    def answer(each: Passage) -> tuple[str, str | None]:
+        spaced = zip(each.words, each.spaces or (), strict=True)
+        return "".join(w + " " * space for w, space in spaced), (each.user_data or {}).get(ANSWERED)
+
+    return iter(latest(passages, answer))
 
 
 def _key_with_spans(task: Any) -> str | None:
     """An export does not say which field was shown, but only that one has the spans' texts."""
     with suppress(LookupError, TypeError, AttributeError):
-        spans = [each["value"] for each in task["annotations"][0]["result"]]
+        results = task["annotations"][0]["result"]
+        spans = [each["value"] for each in results if "start" in each.get("value", ())]
         fitting = [
             key
             for key, text in task["data"].items()
@@ -70,8 +82,8 @@ def _from_row(row: Record) -> Record:
     }
     # A task that was looked at and has no entity has only the annotation's id to show for it.
     is_done = result or row.get(ROW_KEY) not in (None, "")
-    annotation = {"result": result, "updated_at": row.get("updated_at")}
-    return {"data": data, "annotations": [annotation] if is_done else []}
+    annotation = {"result": result, _STAMP: row.get(_STAMP)}
+    return {"data": data, "annotations": [annotation] if is_done else [], _STAMP: row.get(_STAMP)}
 
 
 def _marked(task: Record, line: int, shown: str | None, source: Source) -> Marked:
@@ -81,17 +93,35 @@ def _marked(task: Record, line: int, shown: str | None, source: Source) -> Marke
     if given is None and (given := task.get("predictions")):
         log.note(Flaw.PREDICTED_RECORD, line, "it has no 'annotations'")
     done = [each for each in given or () if not (each.get("was_cancelled") or each.get("skipped"))]
-    done.sort(key=lambda each: (bool(each.get("ground_truth")), each.get("updated_at") or ""))
+    done.sort(key=_rank)
     opinions = [_marks(each["result"], line, source) for each in done]
     if len({frozenset(mark[:3] for mark in marks) for marks in opinions}) > 1:
         log.note(Flaw.SEVERAL_ANNOTATIONS, line, f"it has {len(opinions)}")
-    if not opinions:
-        log.note(Flaw.UNLABELLED_RECORD, line, "nobody has annotated the task, or it was skipped")
+    if given and not done:
+        log.note(Flaw.SKIPPED_RECORD, line, "it teaches nothing")
+    elif not done:
+        log.note(Flaw.UNLABELLED_RECORD, line, "nobody has annotated the task")
     key = shown if shown in data else _text_key(data)
     fields = {name: task[name] for name in ("id", "meta") if task.get(name) not in (None, {})}
     fields |= {name: value for name, value in data.items() if name != key}
-    marks = opinions[-1] if opinions else []
-    return Marked(string(data[key], repr(key)), marks, fields, is_complete=bool(opinions))
+    text, marks = string(data[key], repr(key)), opinions[-1] if opinions else []
+    if _ADDRESS.fullmatch(text) and not all(mark.said and mark.said in text for mark in marks):
+        raise log.error(
+            line,
+            f"the task has the URL {quoted(text)} in place of its text, which Label Studio does "
+            "not export. Put each file's text there, or import the texts themselves, without "
+            'valueType="url".',
+        )
+    # Only the server sets the times. Any other file may be a corpus that repeats a sentence.
+    is_export = any(each.get(_STAMP) or each.get("created_at") for each in (task, *done))
+    user_data = {ANSWERED: _rank(done[-1]) if done else ""} if is_export else {}
+    return Marked(text, marks, fields, is_complete=bool(opinions), user_data=user_data)
+
+
+def _rank(annotation: Record) -> str:
+    """The ground truth comes last, and before it the latest."""
+    when = annotation.get(_STAMP) or annotation.get("created_at") or ""
+    return f"{bool(annotation.get('ground_truth')):d} {when}"
 
 
 def _text_key(data: Record) -> str:
@@ -105,13 +135,12 @@ def _marks(result: list[Record], line: int, source: Source) -> list[Mark]:
     """Choices, relations and notes are results too."""
     marks = []
     regions = [each for each in result if each.get("type", "labels").endswith("labels")]
-    for value in (each["value"] for each in regions):
-        if not (labels := value.get("labels")):
-            if "hypertextlabels" in value or "paragraphlabels" in value:
-                raise BadRecord("its spans are in HTML or paragraphs, and only plain text is read")
-            source.log.note(Flaw.UNTYPED_SPAN, line, quoted(value.get("text")))
-            marks.append(Mark(offset(value["start"]), offset(value["end"]), "", value.get("text")))
-        marks += [mark_of(value | {"labels": [label]}) for label in labels or ()]
+    for region in regions:
+        value, notes = region["value"], (region.get("meta") or {}).get("text") or ()
+        if "hypertextlabels" in value or "paragraphlabels" in value:
+            raise BadRecord("its spans are in HTML or paragraphs, and only plain text is read")
+        ids = [each.removeprefix(_ID_NOTE) for each in notes if each.startswith(_ID_NOTE)]
+        marks += marks_of(value | {"labels": value.get("labels") or [], "kb_id": ids}, line, source)
     return marks
 
 
@@ -125,14 +154,16 @@ def _task(entry: Entry) -> Record:
         {"id": f"e{number}", "from_name": "label", "to_name": "text", "type": "labels"}
         | {"value": {"start": start, "end": end, "text": entry.text[start:end], "labels": [label]}}
         | ({"score": entity["score"]} if "score" in entity else {})
+        | ({"meta": {"text": [_ID_NOTE + entity["id"]]}} if "id" in entity else {})
         for number, entity in enumerate(entry.ents, start=1)
         for start, end, label in [(entity["start"], entity["end"], entity["label"])]
     ]
     task: Record = {"data": entry.fields | {"text": entry.text}}
     if entry.predicted:
-        scores = [entity.get("score", 1) for entity in entry.ents]
-        score = entry.record.get("confidence", round(mean(scores or [1]), 4))
-        task["predictions"] = [{"model_version": "nerfr", "score": score, "result": result}]
+        # The probability of the whole analysis, so that a text with a missed name sorts early.
+        score = entry.record.get("confidence")
+        scored = {"score": score} if isinstance(score, int | float) else {}
+        task["predictions"] = [{"model_version": "nerfr", **scored, "result": result}]
     elif entry.is_labelled:
         task["annotations"] = [{"result": result}]
     return task

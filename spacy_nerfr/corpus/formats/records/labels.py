@@ -55,7 +55,8 @@ def read(source: Source) -> Iterator[Passage]:
             return None
         own = {key: value for key, value in record.items() if key not in (VERSION_KEY, "types")}
         made = from_spans(own | {TYPES_KEY: record.get("types")}, line, source)
-        made.user_data[ANSWERED] = ""
+        if made:
+            made.user_data[ANSWERED] = "0"
         return made
 
     passages = list(passages_of(latest(items, answer), marked, source))

@@ -9,8 +9,10 @@ from spacy_nerfr.corpus.formats.marked import Marked, passages_of
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.passage import Passage
 
-from .record import Record, read_record
-from .values import first_has, json_lines, values
+from .collected import records_of
+from .record import read_record
+from .shapes import Record
+from .values import first_has, json_lines
 
 _BINARY_VIEW = "ner"  # which asks yes or no about one span
 
@@ -20,27 +22,48 @@ def recognizes(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Passage]:
-    items: list[tuple[int, Any]] = []
-    questions: dict[str, Record] = {}
-    for line, record in values(source):
-        match record:
-            case {"_view_id": view, "answer": "accept", "text": str(text), "spans": [*spans]} if (
-                view == _BINARY_VIEW and spans
-            ):
-                if text not in questions:
-                    questions[text] = record | {"spans": []}
-                    items.append((line, questions[text]))
-                questions[text]["spans"] += spans
-            case _:
-                items.append((line, record))
+    """The answers about one text are merged, as in Prodigy, where each type may have its pass."""
+    items, firsts = records_of(source), dict[tuple[str, str], Marked]()
+    is_old_binary = _are_questions(
+        [r for _, r in items if isinstance(r, dict) and "_view_id" not in r]
+    )
 
     def made(record: Any, line: int) -> Marked | Passage | None:
-        result = read_record(record, line, source)
-        if isinstance(result, Marked) and record is questions.get(result.text):
-            result.is_complete = False
-        return result
+        if not isinstance(marked := read_record(record, line, source), Marked):
+            return marked
+        view = record.get("_view_id", _BINARY_VIEW if is_old_binary else "")
+        if view == _BINARY_VIEW and record.get("spans"):
+            marked.is_complete = False
+        elif "_input_hash" not in record:
+            return marked
+        first = firsts.setdefault((str(record.get("_input_hash")), marked.text), marked)
+        if first is marked:
+            return marked
+        # Where two answers overlap, the later is a correction.
+        later = [mark[:2] for mark in marked.marks]
+        kept = [m for m in first.marks if all(m.end <= a or b <= m.start for a, b in later)]
+        first.marks, first.is_complete = (
+            kept + marked.marks,
+            first.is_complete or marked.is_complete,
+        )
+        return None
 
     return passages_of(items, made, source)
+
+
+def _are_questions(records: list[Record]) -> bool:
+    """Old files name no view. A question has one span, which a model chose, and no tokens."""
+    spans = [record.get("spans") or [] for record in records if "tokens" not in record]
+    if len(spans) < len(records) or any(not isinstance(s, list) or len(s) > 1 for s in spans):
+        return False
+    return (
+        any(
+            isinstance(s, dict) and s.keys() & {"rank", "score", "source"}
+            for (s,) in filter(None, spans)
+        )
+        or any(record.get("answer") == "reject" for record in records)
+        or len({str(record.get("text")) for record in records}) < len(records)
+    )
 
 
 def render(entries: Iterable[Entry]) -> bytes:
@@ -61,7 +84,9 @@ def _task(entry: Entry) -> Record:
     ]
     first, last = ({place[side]: i for i, place in enumerate(places)} for side in (0, 1))
     spans = [
-        e | {"token_start": first[e["start"]], "token_end": last[e["end"]]} for e in entry.ents
+        {"kb_id" if key == "id" else key: value for key, value in e.items()}
+        | {"token_start": first[e["start"]], "token_end": last[e["end"]]}
+        for e in entry.ents
     ]
     task = entry.fields | {"text": text, "tokens": tokens}
     if entry.is_labelled:

@@ -1,57 +1,67 @@
-"""One record: a text with spans, or tokens with tags, under the names that tools give them."""
+"""One record: a text with spans, or tokens with tags or spans. `shapes` says where they are."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
-from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
-from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked
+from spacy_nerfr.corpus.formats.entry import SPAN_KEYS, VERDICTS, fields_of
+from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, in_pieces, laid_out
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import Flaw, quoted
 from spacy_nerfr.corpus.passage import TYPES, Passage
 from spacy_nerfr.corpus.spans import align_words, outermost
 from spacy_nerfr.corpus.tags import UNKNOWN_TAG, is_clear_tag
 
-TEXT_KEYS = ("text", "data", "content", "sentence")
-TOKEN_KEYS = ("tokens", "words")
-TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
-UNACCEPTED = ("reject", "ignore")
-_BY_TOKEN = "entity_mentions"
-TYPES_KEY = "annotated_types"
-_OWN_KEYS = {
-    TYPES_KEY,
-    *(*SPAN_KEYS, *TOKEN_KEYS, *TAG_KEYS, _BY_TOKEN, "text", "sents", "sent_starts", "spaces"),
-    *("trailing_whitespace", "pos", "pos_tags", "lemmas", "answer", "_view_id", "_task_hash"),
+from .shapes import PLAIN, TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, Shape, picked, roles, shape_of
+
+UNACCEPTED = VERDICTS[1:]
+# What spans cannot say: the types that were looked for, and the characters that nobody looked at.
+TYPES_KEY, UNKNOWN_KEY = "annotated_types", "not_annotated"
+# Under these a list is annotation. Anything else there is a field of the user's.
+_OWN_LISTS = {
+    *(*SPAN_KEYS, *TOKEN_KEYS, *TAG_KEYS, TYPES_KEY, UNKNOWN_KEY, "sents", "sent_starts", "spaces"),
+    *("trailing_whitespace", "pos", "pos_tags", "lemmas", "parts", "part_places", "sentence_lists"),
 }
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0)?")
 
-Record = dict[str, Any]
-
 
 def read_record(value: Any, line: int, source: Source) -> Marked | Passage | None:
     record = _record(value)
+    if (shape := shape_of(record)) is not PLAIN:
+        used = {path.partition(".")[0] for path in shape.paths.values()}
+        found = {key: picked(record, path) for key, path in shape.paths.items()}
+        record = {key: value for key, value in record.items() if key not in used}
+        record |= {key: value for key, value in found.items() if value is not None}
     if record.get("answer") in UNACCEPTED:
         source.log.note(Flaw.UNACCEPTED_RECORD, line, f"the answer is {record['answer']!r}")
         return None
-    tags = _first(record, TAG_KEYS)
-    if _first(record, TOKEN_KEYS) is None and _holds_tags(tags, record) and "text" in record:
-        record = record | {"tokens": string(record["text"], "'text'").split()}
+    tags, key = _first(record, TAG_KEYS), text_key(record)
+    if _first(record, TOKEN_KEYS) is None and _holds_tags(tags, record):
+        words = record[key].split() if key else _first(record, TEXT_KEYS)
+        record = record | {"tokens": words}
     if _first(record, TOKEN_KEYS) is not None:
-        if _BY_TOKEN in record:
-            return _from_mentions(record, line, source)
+        if shape.by_token:
+            return _from_token_spans(record, shape, line, source)
         if _holds_tags(tags, record):
+            tags = [None if tag in shape.unknown_tags else tag for tag in tags]
             return _from_tags(record, tags, line, source)
-    return from_spans(record, line, source)
+    return from_spans(record, line, source, shape)
 
 
 def text_key(record: Record) -> str | None:
     return next((key for key in TEXT_KEYS if isinstance(record.get(key), str)), None)
 
 
-def _fields(record: Record) -> Record:
-    own = (*_OWN_KEYS, text_key(record))
-    return {key: value for key, value in record.items() if key not in own}
+def _fields(record: Record, is_tagged: bool) -> Record:
+    """Without its text and its annotation. Beside spans, a list of strings gives its classes."""
+    own = (text_key(record), *(_OWN_LISTS if is_tagged else _OWN_LISTS - {*TAG_KEYS}))
+    return {
+        key: value
+        for key, value in fields_of(record).items()
+        if key != own[0] and not (key in own and isinstance(value, list | None))
+    }
 
 
 def _record(value: Any) -> Record:
@@ -62,21 +72,56 @@ def _record(value: Any) -> Record:
             return {**annotations, "text": text}
         case [str(text), list(labels)]:
             return {"text": text, "labels": labels}
+        case [{"text": _}, *_]:
+            return _of_stanza(value)
+        case [[str(), *_] as words, [*tags]] if all(is_clear_tag(str(tag)) for tag in tags):
+            return {"tokens": words, "tags": tags}
+        case [[str(), *_, str()], *_]:  # as NLTK has a sentence
+            return {"tokens": [row[0] for row in value], "tags": [row[-1] for row in value]}
     raise BadRecord(f"expected a JSON object, but found {quoted(value)}")
 
 
+def _of_stanza(sentence: list[Record]) -> Record:
+    """A token of several words has their range as its id, and comes before them.
+
+    An empty word has a pair too: the word that it follows, and its number there.
+    """
+    tokens, last = [], -1
+    for token in sentence:
+        ids = token.get("id", last + 1)
+        if ids == str(ids):  # as older releases have them
+            ids = [int(each) for each in ids.split("-")]
+        first, end = (ids[0], ids[-1]) if isinstance(ids, list) else (ids, ids)
+        if first > last and (first, end) != (0, 1):
+            tokens.append(token)
+            last = end
+    glued = [
+        one.get("end_char", -1) == other.get("start_char")
+        or "SpaceAfter=No" in (one.get("misc") or "")
+        for one, other in pairwise(tokens)
+    ]
+    return {
+        "tokens": [token["text"] for token in tokens],
+        "ner": [token.get("ner") for token in tokens],
+        "pos": [token.get("xpos", token.get("upos")) for token in tokens],
+        "spaces": [not each for each in (*glued, True)]
+        if "end_char" in tokens[0] or any(glued)
+        else None,
+    }
+
+
 def _first(record: Record, keys: Sequence[str]) -> Any:
-    """The first of these fields that holds something, else the first that is there at all."""
-    present = [record[key] for key in keys if record.get(key) is not None]
+    """The first list under these keys that holds something, else the first that is there at all."""
+    present = [record[key] for key in keys if isinstance(record.get(key), list)]
     return next(filter(None, present), present[0] if present else None)
 
 
 def _holds_tags(tags: Any, record: Record) -> bool:
-    if not isinstance(tags, list) or any(isinstance(tag, list | dict) for tag in tags):
+    if tags is None or any(isinstance(tag, list | dict) for tag in tags):
         return False
     # doccano keeps a document's categories in `label`.
     is_tagging = _first(record, TOKEN_KEYS) or any(is_clear_tag(str(tag)) for tag in tags)
-    return "text" not in record or bool(tags and is_tagging and not _first(record, SPAN_KEYS[:3]))
+    return not text_key(record) or bool(tags and is_tagging and not _first(record, SPAN_KEYS[:3]))
 
 
 def string(value: Any, what: str) -> str:
@@ -88,11 +133,8 @@ def string(value: Any, what: str) -> str:
 
 
 def _words(record: Record) -> list[str]:
-    tokens = _first(record, TOKEN_KEYS)
-    if not isinstance(tokens, list):
-        raise BadRecord(f"expected a list of tokens, but found {quoted(tokens)}")
     words = []
-    for token in tokens:
+    for token in _first(record, TOKEN_KEYS):
         match token, record.get("text"):
             case {"text": word}, _:
                 token = word
@@ -107,20 +149,23 @@ def _words(record: Record) -> list[str]:
 def _parallel(record: Record, keys: Sequence[str], kind: type, length: int) -> list[Any] | None:
     """An optional list with a value for each token. One of other values, such as ids, is unused."""
     values = _first(record, keys)
-    if not isinstance(values, list) or not all(isinstance(value, kind) for value in values):
+    if values is None or not all(isinstance(value, kind) for value in values):
         return None
     if len(values) != length:
         raise BadRecord(f"found {length} tokens but {len(values)} values in {keys[0]!r}")
     return [string(value, keys[0]) for value in values] if kind is str else values
 
 
-def _from_tags(record: Record, tags: list[Any], line: int, source: Source) -> Passage:
+def _user_data(record: Record, source: Source) -> Record:
+    types = _first(record, [TYPES_KEY])
+    if types is None:
+        return {}
+    return {TYPES: source.labeller.types([string(each, "a type") for each in types])}
+
+
+def _of_tokens(record: Record, line: int, source: Source) -> Passage:
+    """With no entities yet."""
     words = _words(record)
-    if len(tags) != len(words):
-        raise BadRecord(f"found {len(words)} tokens but {len(tags)} tags")
-    names = [UNKNOWN_TAG if tag is None else string(str(tag), "a tag").strip() for tag in tags]
-    if any(isinstance(tag, bool) for tag in tags):
-        raise BadRecord("expected tags, but found true or false")
     passage = Passage(
         words,
         [line] * len(words),
@@ -128,88 +173,147 @@ def _from_tags(record: Record, tags: list[Any], line: int, source: Source) -> Pa
         spaces=_parallel(record, ("spaces", "trailing_whitespace"), bool, len(words)),
         pos=_parallel(record, ("pos", "pos_tags"), str, len(words)),
         lemmas=_parallel(record, ("lemmas",), str, len(words)),
-        fields=_fields(record),
+        fields=_fields(record, is_tagged=True),
+        user_data=_user_data(record, source),
     )
-    if passage.spaces is None and isinstance(record.get("text"), str):
-        aligned = align_words(words, record["text"].strip())
+    if passage.spaces is None and (key := text_key(record)):
+        aligned = align_words(words, record[key].strip())
         passage.spaces = aligned[1] if aligned and aligned[0] == words else None
-    if starts := _parallel(record, ("sent_starts",), bool, len(words)):
+    starts = [not i for each in record.get("sentence_lists", ()) for i in range(len(each))]
+    if starts := starts or _parallel(record, ("sent_starts",), bool, len(words)) or []:
         passage.sentence_starts = [i for i, start in enumerate(starts) if start or not i]
+    return passage
+
+
+def _from_tags(record: Record, tags: list[Any], line: int, source: Source) -> Passage:
+    if len(tags) != len(words := _first(record, TOKEN_KEYS)):
+        raise BadRecord(f"found {len(words)} tokens but {len(tags)} tags")
+    if any(isinstance(tag, bool) for tag in tags):
+        raise BadRecord("expected tags, but found true or false")
+    names = [UNKNOWN_TAG if tag is None else string(str(tag), "a tag").strip() for tag in tags]
+    passage = _of_tokens(record, line, source)
     passage.entities, passage.unknown = source.labeller.decode(names, passage.lines)
     return passage
 
 
-def _from_mentions(record: Record, line: int, source: Source) -> Passage:
-    """Spans that count tokens, as corpora of nested entities have them."""
-    words, spans = _words(record), set()
-    for start, end, label, *_ in map(mark_of, record[_BY_TOKEN]):
-        if not 0 <= start < end <= len(words):
-            raise BadRecord(f"the span {start}-{end} does not fit {len(words)} tokens")
-        spans.update(source.labeller.keep([(start, end, label)]))
-    entities = outermost(spans, words, line, source.log)
-    inner = sorted(spans.difference(entities))
-    return Passage(words, [line] * len(words), entities, inner=inner, fields=_fields(record))
+def _from_token_spans(record: Record, shape: Shape, line: int, source: Source) -> Passage:
+    passage, spans = _of_tokens(record, line, source), set()
+    if (marks := _marks(record, shape, line, source)) is None:
+        passage.unknown = range(len(passage.words))
+    for start, end, label, *_ in marks or ():
+        if not 0 <= start < end <= len(passage.words):
+            fault = f"the span {start}-{end - shape.inclusive}"
+            raise BadRecord(f"{fault} does not fit {len(passage.words)} tokens")
+        spans.update(source.labeller.keep([(start, end, label)] if label else []))
+    passage.entities = outermost(spans, passage.words, line, source.log)
+    passage.inner = sorted(spans.difference(passage.entities))
+    return passage
 
 
-def from_spans(record: Record, line: int, source: Source) -> Marked:
-    key = text_key(record) or "text"
+def from_spans(record: Record, line: int, source: Source, shape: Shape = PLAIN) -> Marked | None:
+    key = text_key(record) or next((key for key in TEXT_KEYS if key in record), "parts")
     if key not in record:
         raise BadRecord(
             f"expected 'text' and 'spans', or 'tokens' and 'ner_tags', not {quoted([*record])}"
         )
-    marked = Marked(string(record[key], repr(key)), [], _fields(record))
-    listed = _first(record, SPAN_KEYS)
-    if not isinstance(listed, list | None):
-        raise BadRecord(f"expected a list of spans, but found {quoted(listed)}")
-    filled = [name for name in SPAN_KEYS if isinstance(record.get(name), list) and record[name]]
-    if len(filled) > 1 and not isinstance(record[filled[1]][0], str):
-        source.log.note(Flaw.SEVERAL_TAG_COLUMNS, line, f"read {filled[0]!r} and not {filled[1]!r}")
-    for span in listed or ():
-        if isinstance(span, dict) and span.get("answer") in UNACCEPTED:
-            source.log.note(Flaw.UNACCEPTED_SPAN, line, f"the answer is {span['answer']!r}")
-        else:
-            mark = mark_of(span)
-            # Elsewhere, `id` numbers the spans.
-            if listed is record.get("ents") and "id" in span and isinstance(span["id"], str):
-                mark = mark._replace(id=mark.id or span["id"])
-            marked.marks.append(mark)
-    # Prodigy leaves the field out of an accepted text with no entities.
-    if listed is None and record.get("answer") != "accept":
-        source.log.note(Flaw.UNLABELLED_RECORD, line, "it has no 'spans', 'entities' or 'label'")
-        marked.is_complete = False
-    if isinstance(types := record.get(TYPES_KEY), list):
-        marked.user_data[TYPES] = source.labeller.types([string(each, "a type") for each in types])
-    if _first(record, TOKEN_KEYS):
-        marked.tokens = _words(record)
-    if isinstance(sentences := record.get("sents"), list):
+    if not record[key] and not _first(record, SPAN_KEYS):
+        return None
+    marks = _marks(record, shape, line, source)
+    marked = Marked("", marks or [], _fields(record, is_tagged=False), marks is not None)
+    if key == "parts":
+        places = (offset(place[0]) for place in record["part_places"])
+        parts = zip(places, (string(each, "a passage") for each in record[key]), strict=True)
+        marked.text, marked.sentence_starts = laid_out(parts, marked.marks)
+    else:
+        marked.text = string(record[key], repr(key))
+    marked.marks += [Mark(offset(a), offset(b), "") for a, b in record.get(UNKNOWN_KEY) or ()]
+    marked.is_exact = [k for k in SPAN_KEYS if record.get(k)] == ["ents"]
+    marked.user_data = _user_data(record, source)
+    if tokens := _first(record, TOKEN_KEYS):
+        words = _words(record)
+        # An encoder's pieces, such as ##ra, come with offsets, and are no words.
+        are_pieces = all(isinstance(token, dict) and "start" in token for token in tokens)
+        marked.tokens = () if are_pieces and not align_words(words, marked.text) else words
+    if sentences := _first(record, ["sents"]):
         starts = [sentence.get("start") for sentence in sentences if isinstance(sentence, dict)]
         marked.sentence_starts = [start for start in starts if isinstance(start, int)]
     return marked
 
 
-def mark_of(span: Any) -> Mark:
+def _marks(record: Record, shape: Shape, line: int, source: Source) -> list[Mark] | None:
+    """None if the record is not annotated."""
+    keys = [key for key in SPAN_KEYS if isinstance(record.get(key), list)]
+    # A list of strings gives the classes of the whole text.
+    keys = [key for key in keys if not any(isinstance(s, str) for s in record[key][:1])] or keys
+    filled = [key for key in keys if record[key]]
+    # doccano keeps what it does not know, and puts its own spans after it.
+    later = [key for key in record if key in keys]
+    if later[:1] == ["ents"] and later[1:] and (record[later[1]] or "Comments" in record):
+        filled = later[1:]
+    if not keys:
+        if wrong := [record[key] for key in SPAN_KEYS[:3] if record.get(key) is not None]:
+            raise BadRecord(f"expected a list of spans, but found {quoted(wrong[0])}")
+        # Prodigy leaves the field out of an accepted text with no entities.
+        if record.get("answer") == "accept":
+            return []
+        source.log.note(Flaw.UNLABELLED_RECORD, line, "it has no list of spans or tags")
+        return None
+    if len(filled) > 1 and record[filled[1]]:
+        source.log.note(Flaw.SEVERAL_TAG_COLUMNS, line, f"read {filled[0]!r} and not {filled[1]!r}")
+    marks = []
+    for span in record[filled[0]] if filled else ():
+        if isinstance(span, dict) and span.get("answer") in UNACCEPTED:
+            source.log.note(Flaw.UNACCEPTED_SPAN, line, f"the answer is {span['answer']!r}")
+            continue
+        # Anywhere else, `id` only numbers the spans.
+        if filled[0] == "ents" and isinstance(span, dict) and isinstance(span.get("id"), str):
+            span = {"kb_id": span["id"]} | span
+        marks += marks_of(span, line, source, shape.inclusive)
+    return marks
+
+
+def marks_of(span: Any, line: int, source: Source, inclusive: bool = False) -> list[Mark]:
+    """One for each of its types and pieces."""
     match span:
-        case (
-            [start, end, label, *_]
-            | {"start": start, "end": end, "label": label}
-            | {"start": start, "end": end, "labels": [label]}
-            | {"start": start, "end": end, "entity_type": label}
-            | {"start": start, "end": end, "type": label}
-            | {"start_offset": start, "end_offset": end, "label": label}
-            | {"start_char": start, "end_char": end, "type": label}
-        ):
-            start, end = offset(start), offset(end)
+        case [str(said), int(start), int(end), label]:
+            own = {"text": said, "start": start, "end": end, "label": label}
+        case [str(label), int(start), int(end)] | [start, end, label, *_]:
+            own = {"start": start, "end": end, "label": label}
         case _:
-            raise BadRecord(f"expected a span with a start, an end and a label: {quoted(span)}")
-    label = string(str(label) if type(label) is int else label, "a span's label")
-    if not (label := " ".join(label.split())):
-        raise BadRecord(f"the span {start}-{end} has an empty label")
-    said, link = (span.get("text"), span.get("kb_id")) if isinstance(span, dict) else (None, "")
-    return Mark(start, end, label, said if isinstance(said, str) else None, str(link or ""))
+            own = _by_role(span)
+    pieces = [own] if "start" in own else own.get("pieces")
+    if isinstance(pieces, list) and pieces and not isinstance(pieces[0], list | dict):
+        pieces = [pieces]
+    pieces = [_by_role(each) if each is not own else own for each in pieces or [None]]
+    if "label" not in own or not all({"start", "end"} <= {*each} for each in pieces):
+        raise BadRecord(f"expected a span with a start, an end and a label: {quoted(span)}")
+    places = [(offset(each["start"]), offset(each["end"]) + inclusive) for each in pieces]
+    said, id = pieces[0].get("text", own.get("text")), own.get("id") or ""
+    said = said[0] if isinstance(said, list) and said else said
+    if isinstance(id, list):
+        id = "|".join(str(each["db_id"] if isinstance(each, dict) else each) for each in id)
+    labels = own["label"] if isinstance(own["label"], list) else [own["label"]]
+    names = [
+        " ".join(string(str(x) if type(x) is int else x, "a span's label").split()) for x in labels
+    ]
+    if not all(names):
+        raise BadRecord(f"the span {places[0][0]}-{places[-1][1]} has an empty label")
+    if not names:
+        source.log.note(Flaw.UNTYPED_SPAN, line, quoted(said or places[0]))
+    marks = (
+        Mark(0, 0, name, said if isinstance(said, str) else None, str(id)) for name in names or [""]
+    )
+    return [piece for mark in marks for piece in in_pieces(mark, places)]
+
+
+def _by_role(span: Any) -> Record:
+    if isinstance(span, dict):
+        return {role: span[key] for role, key in roles(tuple(span)).items()}
+    return dict(zip(("start", "end"), span, strict=False)) if isinstance(span, list) else {}
 
 
 def offset(value: Any) -> int:
     # Data frames and spreadsheets turn 4 into 4.0 or "4".
-    if not (match := _WHOLE_NUMBER.fullmatch(str(value))):
+    if not (match := _WHOLE_NUMBER.fullmatch(str(value).strip())):
         raise BadRecord(f"expected an offset to be a whole number, but found {quoted(value)}")
     return int(match[1])

@@ -14,10 +14,21 @@ from spacy_nerfr.support.escaping import plain_json_lines
 from spacy_nerfr.support.lines import chunks_of
 
 _JSON_START = re.compile(r'\{\s*"[^"]*"\s*:|\[\s*[{\[]\s*["{]|\["[^\t]*$|[{\[]$')
+_STRING = r"""u?(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_PYTHON = re.compile(
+    r"""(?m:^\w+ ?= ?\[(?:\s|#.*)*+[(\[{]\s*[u'"(\[])"""  # a named list
+    rf"""|\A(?:\s|#.*)*+(?:\[(?:\s|#.*|\[)*+(?:\([\s\[]*|(?=u?')){_STRING}\s*,"""  # what JSON lacks
+    rf"""|\({_STRING}, ?[{{\[]|\[?\s*\{{\s*'\w+':|[\[{{][^(]*\[\s*\(\d+, ?\d+, ?")"""
+)
+
+
+def is_python(source: Source) -> bool:
+    """Whether it is records as Python writes them, which look much like JSON."""
+    return bool(_PYTHON.search("\n".join(source.head[:30])[:100_000]))
 
 
 def is_json(source: Source) -> bool:
-    return bool(_JSON_START.match(source.first_line))
+    return bool(_JSON_START.match(source.first_line)) and not is_python(source)
 
 
 def first_value(source: Source) -> Any:
@@ -52,12 +63,3 @@ def values(source: Source) -> Iterator[tuple[int, Any]]:
     """Each record with its line."""
     chunks = chunks_of(io.BytesIO(source.data))
     return chain.from_iterable(json_blocks(chunks, source.encoding, source.log))
-
-
-def inner_values(source: Source, key: str) -> Iterator[tuple[int, Any]]:
-    """The items of the list that each value has under `key`, with that value's line."""
-    for line, value in values(source):
-        if isinstance(value, dict) and isinstance(value.get(key), list):
-            yield from ((line, item) for item in value[key])
-        else:
-            source.log.invalid(line, f"expected an object with a list named {key!r}")

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, joined, passages_of
-from spacy_nerfr.corpus.formats.records.record import Record, offset, string
+from spacy_nerfr.corpus.formats.marked import Mark, Marked, in_pieces, laid_out, passages_of
+from spacy_nerfr.corpus.formats.records.record import offset, string
+from spacy_nerfr.corpus.formats.records.shapes import Record
 from spacy_nerfr.corpus.formats.records.values import (
     first_has,
     json_array,
@@ -20,7 +21,6 @@ from spacy_nerfr.support.escaping import plain_json
 
 from .naming import id_of
 
-_LONGEST_GAP = 1_000_000
 _LINK_KEYS = ("identifier", "MESH", "Identifier")
 _LISTS = ("documents", "PubTator3")
 
@@ -32,7 +32,10 @@ join = partial(
 
 
 def recognizes(source: Source) -> bool:
-    return first_has(source, *_LISTS, "passages")
+    is_bigbio = first_has(source, "entities")
+    return (
+        first_has(source, *_LISTS, "passages") and not is_bigbio and not first_has(source, "text")
+    )
 
 
 def read(source: Source) -> Iterator[Passage]:
@@ -48,36 +51,39 @@ def read_documents(documents: Iterable[tuple[int, Record]], source: Source) -> I
 
 
 def _marked(document: Record, line: int, source: Source) -> Marked:
-    text, starts, notes = "", [], [*document.get("annotations", ())]
-    fields = {"id": document.get("id"), **(document.get("infons") or {})}
+    parts, notes, titles = [], [*(document.get("annotations") or ())], []
     for passage in document["passages"]:
         sentences = passage.get("sentences") or []
-        notes += [note for part in (passage, *sentences) for note in part.get("annotations", ())]
+        notes += [note for part in (passage, *sentences) for note in part.get("annotations") or ()]
         for part in [passage] if passage.get("text") else sentences:
-            start = offset(part["offset"])
-            if not len(text) <= start <= len(text) + _LONGEST_GAP:
-                raise BadRecord(f"a passage has the offset {start}, but {len(text)} come before")
-            starts.append(start)
-            text = text.ljust(start) + string(part.get("text") or "", "a passage's text")
-        if (passage.get("infons") or {}).get("type") == "title":
-            fields.setdefault("title", text)
-    marks = [mark for note in notes for mark in _marks(note, text, line, source)]
+            parts.append(
+                (offset(part["offset"]), string(part.get("text") or "", "a passage's text"))
+            )
+        if parts and (passage.get("infons") or {}).get("type") == "title":
+            titles.append(len(parts) - 1)
+    marks = [mark for note in notes for mark in _marks(note, line, source)]
+    text, starts = laid_out(parts, marks)
+    title = text[: starts[titles[0]] + len(parts[titles[0]][1])] if titles else None
+    fields = {"id": document.get("id"), "title": title, **(document.get("infons") or {})}
     fields = {key: value for key, value in fields.items() if value}
     return Marked(text, marks, fields, sentence_starts=starts)
 
 
-def _marks(note: Record, text: str, line: int, source: Source) -> list[Mark]:
+def _marks(note: Record, line: int, source: Source) -> list[Mark]:
+    """A note with no location is about the whole passage."""
     infons = note.get("infons") or {}
     label = " ".join((infons.get("type") or "").split())
     link = next((str(infons[key]) for key in _LINK_KEYS if infons.get(key)), "")
-    places = [(offset(each["offset"]), offset(each["length"])) for each in note["locations"]]
-    if not label:
+    places = [
+        (offset(each["offset"]), offset(each["length"])) for each in note.get("locations") or ()
+    ]
+    if places and not label:
         source.log.note(Flaw.UNTYPED_SPAN, line, quoted(note.get("text")))
     # BC5CDR gives the parts of a composite mention again, beside the whole.
     if infons.get("CompositeRole") == "IndividualMention":
         return []
-    said = note.get("text") or None if len(places) == 1 else None
-    return joined([Mark(at, at + n, label, said, link) for at, n in places], text, line, source)
+    mark = Mark(0, 0, label, note.get("text") or None, "" if link == "None" else link)
+    return in_pieces(mark, ((at, at + length) for at, length in places))
 
 
 def render(entries: Iterable[Entry]) -> bytes:
@@ -99,7 +105,13 @@ def document_of(entry: Entry) -> Record:
         for kind, start, end in parts
     ]
     infons = {k: v if isinstance(v, str) else plain_json(v) for k, v in fields.items()}
-    return {"id": id_of(entry), "infons": infons, "passages": passages, "relations": []}
+    return {
+        "id": id_of(entry),
+        "infons": infons,
+        "passages": passages,
+        "annotations": [],
+        "relations": [],
+    }
 
 
 def _annotations(entry: Entry, start: int, end: int) -> list[Record]:

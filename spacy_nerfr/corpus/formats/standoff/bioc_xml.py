@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape, quoteattr
 
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.formats.records.record import Record
+from spacy_nerfr.corpus.formats.records.shapes import Record
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.formats.streams import xml_blocks
 from spacy_nerfr.corpus.passage import Passage

@@ -1,26 +1,39 @@
 """BRAT: for each document a .txt file, and its spans in an .ann file beside it."""
 
+import codecs
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.formats.marked import Mark, Marked, joined, passages_of
+from spacy_nerfr.corpus.formats.marked import (
+    Mark,
+    Marked,
+    all_fit,
+    count_empty,
+    in_pieces,
+    passages_of,
+)
 from spacy_nerfr.corpus.formats.records.values import json_lines
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import new_folder
+from spacy_nerfr.support.progress import warn
 
-from .naming import id_of, on_one_line, unique
+from .naming import BREAKS, id_of, unique
 
 _SPAN = re.compile(r"(T\S*)\s+(\S+) (\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:\s(.*))?")
 _LINK = re.compile(r"N\S*\s+Reference (T\S*) (\S+)")
+_EVENT = re.compile(r"E\S*\s+[^\s:]+:(T\S*)")
 _OTHER = re.compile(r"[REAMN#*]\S*\s")  # relations, events, attributes and notes
+_NO_DATABASE = "ID:"  # BRAT wants the name of one before each id
+_UNREADABLE = re.compile("[\0\ufeff]")
 
 
 def recognizes(source: Source) -> bool:
@@ -36,22 +49,28 @@ def read(source: Source) -> Iterator[Passage]:
     files = [file for file in sorted(path.rglob("*.ann")) if not file.name.startswith("._")]
     if not files:
         raise NerfrError(f"{path} is a folder with none of BRAT's .ann files. Name a file in it.")
-    for file in files:
-        yield from _read_pair(file, file.relative_to(path).with_suffix("").as_posix(), source)
+    names = {file: file.relative_to(path).with_suffix("").as_posix() for file in files}
+    passages = (each for file, name in names.items() for each in _read_pair(file, name, source))
+    yield from count_empty(passages, 0.1, "if so, move its empty .ann file away", source.log)
 
 
 def _read_pair(path: Path, name: str, whole: Source) -> Iterator[Passage]:
     if not (text_path := path.with_suffix(".txt")).is_file():
         raise NerfrError(f"{path} has no text: put {text_path.name} beside it.")
-    text, source = whole.of(text_path).text, whole.of(path)
-    links = {match[1]: match[2] for line in source.lines if (match := _LINK.match(line))}
+    saved, source = whole.of(text_path), whole.of(path)
+    text, ids = saved.text, dict[str, list[str]]()
+    for link in filter(None, map(_LINK.match, source.lines)):
+        ids.setdefault(link[1], []).append(link[2].removeprefix(_NO_DATABASE))
+    triggers = {event[1] for event in filter(None, map(_EVENT.match, source.lines))}
     marks: list[Mark] = []
     for number, line in enumerate(source.lines, start=1):
         if span := _SPAN.fullmatch(line):
-            places = [tuple(map(int, piece.split())) for piece in span[3].split(";")]
-            said, link = span[4] if len(places) == 1 else None, links.get(span[1], "")
-            pieces = [Mark(start, end, span[2], said, link) for start, end in places]
-            marks += joined(pieces, text, number, source)
+            places = [[*map(int, piece.split())] for piece in span[3].split(";")]
+            said, length = span[4], max(places[0][1] - places[0][0], 0)
+            if said and said[length : length + 1].isspace():  # BRAT allows a remark after it
+                said = said[:length]
+            mark = Mark(0, 0, span[2], said, "|".join(ids.get(span[1], ())))
+            marks += [] if span[1] in triggers else in_pieces(mark, places)
         # A span's text may go on after a line break.
         elif line.strip() and not _OTHER.match(line):
             if marks and marks[-1].said and "\n" in text[marks[-1].start : marks[-1].end]:
@@ -60,13 +79,17 @@ def _read_pair(path: Path, name: str, whole: Source) -> Iterator[Passage]:
                 source.log.invalid(
                     number, f"expected a span, as in 'T1 PER 0 4 Mira': {quoted(line)}"
                 )
+    if saved.data.startswith(codecs.BOM_UTF8):  # BRAT counts it; an editor may have added it since
+        moved = [mark._replace(start=max(mark.start - 1, 0), end=mark.end - 1) for mark in marks]
+        fitting = [sum(all_fit([mark], text) for mark in each) for each in (marks, moved)]
+        marks = moved if fitting[1] > fitting[0] or not fitting[0] else marks
     yield from passages_of([(1, Marked(text, marks, {"id": name}))], lambda each, _: each, source)
     whole.log.take(source.log)
 
 
 def render(entries: Iterable[Entry]) -> bytes:
     """Not yet BRAT: for each document, what `save` makes its two files of."""
-    return json_lines([id_of(each), each.text, each.ents] for each in entries)
+    return json_lines([id_of(each), _UNREADABLE.sub(" ", each.text), each.ents] for each in entries)
 
 
 def save(pieces: Iterable[bytes], path: Path | None) -> None:
@@ -78,21 +101,32 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
         for name, text, ents in records:
             name = unique(re.sub(r"[^\w-]", "_", name)[:60], seen)
             labels.update(_label(each["label"]) for each in ents)
-            lines = (line for n, each in enumerate(ents, 1) for line in _lines(n, each, text))
+            links = count(1)
+            lines = (
+                line for n, each in enumerate(ents, 1) for line in _lines(n, each, text, links)
+            )
             (folder / f"{name}.txt").write_bytes(text.encode(errors="replace"))
             (folder / f"{name}.ann").write_bytes("".join(lines).encode(errors="replace"))
         sections = ["[entities]", *sorted(labels), "[relations]", "[events]", "[attributes]"]
         (folder / "annotation.conf").write_text("\n".join(sections) + "\n", "utf-8")
+    if odd := sorted(label for label in labels if re.search("[^a-zA-Z0-9_-]", label)):
+        warn(
+            f"BRAT's editor knows only types of A to Z, digits, _ and -, and not {quoted(odd[0])}. "
+            "To edit there, rename it: nerfr convert --labels."
+        )
 
 
-def _lines(number: int, entity: dict[str, Any], text: str) -> Iterator[str]:
-    """BRAT wants a span that crosses a line break in pieces."""
-    pieces = list(re.compile(r"\S(?:[^\r\n]*\S)?").finditer(text, entity["start"], entity["end"]))
+def _lines(number: int, entity: dict[str, Any], text: str, links: Iterator[int]) -> Iterator[str]:
+    """BRAT wants a span that crosses a line break in pieces. Other parsers cut at tabs too."""
+    unbroken = re.compile(rf"\S(?:[^{BREAKS}]*\S)?")
+    if not (pieces := list(unbroken.finditer(text, entity["start"], entity["end"]))):
+        return
     places = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
-    said = on_one_line(" ".join(piece[0] for piece in pieces))
+    said = " ".join(piece[0] for piece in pieces)
     yield f"T{number}\t{_label(entity['label'])} {places}\t{said}\n"
-    if link := "".join(entity.get("id", "").split()):
-        yield f"N{number}\tReference T{number} {link if ':' in link else f'ID:{link}'}\t{said}\n"
+    for id in filter(None, "".join(entity.get("id", "").split()).split("|")):
+        id = id if ":" in id[1:-1] and not id.startswith(_NO_DATABASE) else _NO_DATABASE + id
+        yield f"N{next(links)}\tReference T{number} {id}\t{said}\n"
 
 
 def _label(label: str) -> str:

@@ -12,6 +12,14 @@ from spacy_nerfr.corpus.passage import Passage
 from .naming import id_of, on_one_line
 
 _TEXT = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
+_MENTION = re.compile(
+    r"(?P<start>\d{1,12})\t(?P<end>\d{1,12})\t(?P<said>[^\t]*)\t"
+    r" *(?P<label>\S[^\t]*)(?:\t(?P<id>[^\t]*).*)?"
+)
+_FBK_MENTION = re.compile(
+    r"T\d+\t(?P<label>\S[^\t]*)\t(?P<start>\d{1,12})\t(?P<end>\d{1,12})\t(?P<said>.*)"
+)
+_RELATIONS = "pubtator_relations"
 
 
 def recognizes(source: Source) -> bool:
@@ -26,6 +34,7 @@ def _documents(source: Source) -> Iterator[tuple[int, Marked]]:
     first, marked = 0, None
     for number, line in enumerate(source.each_line(), start=1):
         text, cells = _TEXT.match(line), line.split("\t")
+        rest = line.partition("\t")[2]
         if text and text[2] == "t":
             if marked:
                 yield first, marked
@@ -38,13 +47,12 @@ def _documents(source: Source) -> Iterator[tuple[int, Marked]]:
             if text[3]:  # offsets count one character between the two
                 marked.fields["title"], marked.sentence_starts = marked.text, [len(marked.text) + 1]
                 marked.text += " " + text[3]
-        elif len(cells) >= 5 and cells[1].isdecimal() and cells[2].isdecimal() and cells[4].strip():
-            link = "".join(cells[5:6]).replace("+", "|")
-            marked.marks.append(
-                Mark(int(cells[1]), int(cells[2]), cells[4].strip(), cells[3], link)
-            )
-        elif len(cells) >= 4 and not cells[1].isdecimal():
-            marked.fields.setdefault("pubtator_relations", []).append(cells[1:])
+        elif found := _MENTION.fullmatch(rest) or _FBK_MENTION.fullmatch(rest):
+            ids = (found.groupdict().get("id") or "").replace("+", "|")
+            start, end = int(found["start"]), int(found["end"])
+            marked.marks.append(Mark(start, end, found["label"].strip(), found["said"], ids))
+        elif 4 <= len(line.rstrip().split("\t")) <= 5 and not cells[1].strip().isdecimal():
+            marked.fields.setdefault(_RELATIONS, []).append(cells[1:])
         else:
             cause = f"expected an id, two offsets, a name and a type, between tabs: {quoted(line)}"
             source.log.invalid(number, cause)
@@ -63,7 +71,12 @@ def render(entries: Iterable[Entry]) -> bytes:
             [e["start"], e["end"], text[e["start"] : e["end"]], e["label"], e.get("id") or "-"]
             for e in each.ents
         ]
-        for row in (*rows, *each.record.get("pubtator_relations", ())):
-            lines.append("\t".join(on_one_line(str(cell)) for cell in (name, *row)))
+        relations = None if each.predicted else each.record.get(_RELATIONS)
+        rows += (
+            [row for row in relations if isinstance(row, list)]
+            if isinstance(relations, list)
+            else []
+        )
+        lines += ["\t".join([name, *(on_one_line(str(cell)) for cell in row)]) for row in rows]
         lines.append("")
     return "".join(line + "\n" for line in lines).encode(errors="replace")

@@ -11,13 +11,14 @@ from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import Flaw, Log, quoted
 from spacy_nerfr.corpus.offsets import came_as_text, found_sentences
-from spacy_nerfr.corpus.passage import Passage, sentences_of
-from spacy_nerfr.corpus.tags import SEVERAL_TAGS, is_clear_tag, several_tags, tags_of
+from spacy_nerfr.corpus.passage import Passage, entities_of, sentences_of
+from spacy_nerfr.corpus.tags import SEVERAL_TAGS, fits_a_tag, is_clear_tag, several_tags, tags_of
+from spacy_nerfr.support.errors import NerfrError
 
-from .cells import choose_splitter, split_spaces
-from .layout import Layout, guessed_layout, last_number, named_layout
+from .layout import Layout, choose_splitter, guessed_layout, last_number, named_layout, split_spaces
 
 _DOCUMENT_MARKERS = ("-DOCSTART-", "###MEDLINE:", "# newdoc")
+_DOCUMENT_START = "-DOCSTART-\tO"  # as we write it
 _SAMPLE_LINES = 5000
 _MAX_TITLE_LINES = 10
 # No name of a column: a zero for O, or a prefix that is missing or wrongly joined.
@@ -35,6 +36,9 @@ def read(source: Source) -> Iterator[Passage]:
     labeller = source.labeller
     table = _Table(source.lines, source.log, source.log.name.lower().endswith(".csv"))
     layout = table.layout
+    if source.head[:1] == ["-DOCSTART- -X- O"] and all(" -X- _ " in x for x in source.head[1:]):
+        detail = "it widens names to spaces, and may have unopened tasks as O; export JSON"
+        source.log.note(Flaw.LOSSY_EXPORT, 1, detail)
 
     def column(rows: list[Row], index: int | None) -> list[str] | None:
         return None if index is None else ["" if r[index] == "_" else r[index] for r in rows]
@@ -75,6 +79,7 @@ class _Table:
         self._header: Row | None = None
         self._header_line = 0
         self.layout = self._find_header(rows) or self._guess(rows)
+        self._refuse_whole_texts(rows)
         self.prefix = _language_prefix(rows.values(), self.layout)
         self._sampled_tags = {
             row[self.layout.tag]
@@ -91,6 +96,19 @@ class _Table:
             if any(map(is_clear_tag, row[1:])) and not row[0].startswith("#"):
                 break
         return None
+
+    def _refuse_whole_texts(self, rows: dict[int, Row]) -> None:
+        """Or each would become one token, and its class an entity."""
+        word = self.layout.word
+        own = {n: r[word] for n, r in rows.items() if n > self._header_line and len(r) > word}
+        own = {number: cell for number, cell in own.items() if not cell.startswith("#")}
+        texts = [number for number, cell in own.items() if len(cell.split()) > 2]
+        if 2 * len(texts) > len(own):
+            raise self._log.error(
+                texts[0],
+                f"{quoted(own[texts[0]])} is a whole text, and its row does not say where names "
+                "are. Give a token and its tag on each line, or add the columns 'start' and 'end'.",
+            )
 
     def _guess(self, rows: dict[int, Row]) -> Layout:
         data = {n: row for n, row in rows.items() if not row[0].startswith("#")}
@@ -135,7 +153,7 @@ class _Table:
         numbered = (layout.sentence, layout.document, layout.position) != (None, None, None)
         rows: list[Row] = []
         numbers: list[int] = []
-        skipped = self._header_line
+        skipped, is_ours = self._header_line, self._lines[0] == _DOCUMENT_START
         starts_document = any(line.startswith(_DOCUMENT_MARKERS) for line in self._lines[:skipped])
         for number, line in enumerate(self._lines[skipped:], start=skipped + 1):
             try:
@@ -149,7 +167,8 @@ class _Table:
             if not cells and numbering.names_sentences:
                 continue
             marker = bool(cells) and (
-                cells[0].startswith(_DOCUMENT_MARKERS) or line.startswith(_DOCUMENT_MARKERS)
+                line.startswith(_DOCUMENT_MARKERS)
+                or (cells[0].startswith(_DOCUMENT_MARKERS) and not (is_ours and line[0] == " "))
             )
             ends_sentence = marker or not cells or cells == header
             row = None
@@ -289,15 +308,20 @@ class _Numbering:
 def render(entries: Iterable[Entry]) -> bytes:
     """A token and its IOB2 tag on each line, and -DOCSTART- before each Doc.
 
-    Columns cannot hold white space, so tokens of nothing else are left out.
+    Columns cannot hold white space, so tokens of nothing else are left out. A token that
+    would pass for the start of a document gets a space before it.
     """
     lines = []
     for doc, with_pos in ((each.doc, each.with_pos) for each in entries):
-        words = [" ".join(token.text.split()) for token in doc]
+        words = [" ".join(t.text.replace("\0", " ").lstrip("\ufeff").split()) for t in doc]
+        words = [" " * word.startswith(_DOCUMENT_MARKERS) + word for word in words]
+        if odd := [label for *_, label in entities_of(doc) if not fits_a_tag(label)]:
+            message = f"A tag cannot hold the type {quoted(odd[0])}"
+            raise NerfrError(f"{message}. Write JSON Lines, or rename it with convert --labels.")
         tags = tags_of(doc, words)
         if with_pos:
             tags = [f"{token.tag_ or '_'}\t{tag}" for token, tag in zip(doc, tags, strict=True)]
-        lines.append("-DOCSTART-\tO\n\n")
+        lines.append(f"{_DOCUMENT_START}\n\n")
         for start, end in found_sentences(doc) if came_as_text(doc) else sentences_of(doc):
             if rows := [f"{words[i]}\t{tags[i]}\n" for i in range(start, end) if words[i]]:
                 lines += [*rows, "\n"]

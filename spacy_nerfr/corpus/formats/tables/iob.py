@@ -1,5 +1,6 @@
-"""spaCy's .iob: a sentence on each line, of `word|tag` or `word|POS|tag`."""
+"""A sentence on each line, with tags on its words: `word|POS|tag`, `word/tag` or `word[tag]`."""
 
+import re
 from collections.abc import Iterator
 
 from spacy_nerfr.corpus.formats.source import Source
@@ -7,24 +8,58 @@ from spacy_nerfr.corpus.log import quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import is_clear_tag
 
+from .layout import holds_phrases
+
+# Where words may have no tag, and are O then. After a slash, most capitals are no tag: HIV/AIDS.
+_SOME = re.compile(
+    r"(\S+?)(?:\[(O|[BI]-\w+|[A-Z]{3,}+)\]|/(O|[BI]-\w+|(?:PER|LOC|ORG|MISC|GPE|DATE|TIME)[A-Z]*+)\b)"
+    r"|(\S+)"
+)
+
 
 def recognizes(source: Source) -> bool:
-    def is_token(item: str) -> bool:
-        return "|" in item and is_clear_tag(item.rpartition("|")[2])
+    if _separator(source):
+        return True
+    lines = [line[:1000] for line in source.head if len(line.split()) > 2]
+    counts = [sum(not each[4] for each in _SOME.finditer(line)) for line in lines]
+    is_dense = 10 * sum(counts) >= sum(len(line.split()) for line in lines)
+    return is_dense and sum(counts) > 1 and 2 * sum(map(bool, counts)) >= len(source.head)
 
+
+def _separator(source: Source) -> str | None:
+    """The mark that most lines have in every word, with tags after it."""
     lines = [line.split() for line in source.head]
-    return 2 * sum(len(line) > 1 and all(map(is_token, line)) for line in lines) > len(lines)
+    for mark in "|/":
+        tagged = [line for line in lines if len(line) > 1 and all(mark in item for item in line)]
+        items = [item.split(mark)[1:] for line in tagged for item in line]
+        clear = sum(any(map(is_clear_tag, cells)) for cells in items)
+        if 2 * len(tagged) > len(lines) and 3 * clear > len(items):
+            return mark
+    return None
 
 
 def read(source: Source) -> Iterator[Passage]:
-    # A word may hold a bar itself.
-    bars = min([2, *(item.count("|") or 2 for line in source.head for item in line.split())])
+    first = source.first_line
+    mark = _separator(source) or ("|" if "|" in first.partition(" ")[0] else None)
+    items = [item for line in source.head for item in line.split()]
+    # A word may hold the mark itself.
+    cuts = min([3, *(item.count(mark) or 3 for item in items)]) if mark else 1
+    columns = [
+        *zip(*(item.rsplit(mark, cuts) for item in items if mark and mark in item), strict=False)
+    ]
+    clear = [sum(map(is_clear_tag, c)) * (not holds_phrases(c)) for c in columns]
+    tag = max(range(1, len(columns)), key=clear.__getitem__, default=1)
     for number, line in enumerate(source.each_line(), start=1):
-        rows = [item.rsplit("|", bars) for item in line.split()]
-        if bad := [row for row in rows if len(row) <= bars or not row[0]]:
-            source.log.invalid(number, f"expected word|tag, but found {quoted('|'.join(bad[0]))}")
+        if mark:
+            rows = [item.rsplit(mark, cuts) for item in line.split()]
+        else:
+            found = (each for item in line.split() for each in _SOME.finditer(item))
+            rows = [[each[1] or each[4], each[2] or each[3] or "O"] for each in found]
+        if bad := [row for row in rows if len(row) <= cuts or not row[0]]:
+            cause = f"expected word{mark}tag, but found {quoted(str(mark).join(bad[0]))}"
+            source.log.invalid(number, cause)
         elif rows:
             lines = [number] * len(rows)
-            entities, unknown = source.labeller.decode([row[-1] for row in rows], lines)
-            pos = [row[1] for row in rows] if bars > 1 else None
+            entities, unknown = source.labeller.decode([row[tag] for row in rows], lines)
+            pos = [row[1 + (tag == 1)] for row in rows] if cuts > 1 else None
             yield Passage([row[0] for row in rows], lines, entities, unknown, pos=pos)

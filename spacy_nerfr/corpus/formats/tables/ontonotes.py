@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from statistics import mode
 
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import quoted
@@ -15,9 +16,13 @@ _WORD, _POS, _NAMES = 3, 4, 10
 
 
 def recognizes(source: Source) -> bool:
+    """Running text may end in `(AP)` or `*` too, but its lines are not of one width."""
     rows = [line.split() for line in source.head if not line.startswith("#")]
-    cells = [_names(row) for row in rows if len(row) > 1]
-    return "*" in cells and 10 * sum(bool(_CELL.fullmatch(cell)) for cell in cells) > 9 * len(rows)
+    width = mode([min(len(row), _NAMES + 1) for row in rows] or [0])
+    cells = [_names(row) for row in rows if min(len(row), _NAMES + 1) == width > 1]
+    fitting = sum(bool(_CELL.fullmatch(cell)) for cell in cells)
+    stars = sum("*" in _names(row) and row[0] != "*" for row in rows)
+    return "*" in cells and 3 * stars >= len(rows) and 10 * fitting > 9 * len(rows)
 
 
 def _names(row: list[str]) -> str:

@@ -12,12 +12,16 @@ MAX_NESTING = 100
 
 _SSF_START = re.compile(r"<(?:\?xml|(?:story|sentence|document)(?:>$|\s+\w+\s*=))", re.IGNORECASE)
 _ADDRESS = re.compile(r"\d+(?:\.\d+)*+")
+_TOKEN = re.compile(r"\s*\d+(?:\.\d+)*+[ \t]+\S")
 _MARKUP = re.compile(r"<(/?\w*)")
 _LABEL = re.compile(r"""(?<!\w)ne\s*=\s*["']?([^\s"'<>/=]++)["']?(?:\s|/?>)""", re.IGNORECASE)
 
 
 def recognizes(source: Source) -> bool:
-    return bool(_SSF_START.match(source.first_line))
+    """Other XML starts so too, but has no numbered tokens."""
+    has_tokens = any(_TOKEN.match(line) for line in source.head)
+    is_plain = source.first_line in ("<Story>", "<Sentence>")
+    return is_plain or (has_tokens and bool(_SSF_START.match(source.first_line)))
 
 
 def read(source: Source) -> Iterator[Passage]:

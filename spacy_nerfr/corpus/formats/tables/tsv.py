@@ -26,4 +26,8 @@ def read(source: Source) -> Iterator[Passage]:
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    return _ACTIVE.sub("'", conll.render(entries).decode()).encode()
+    return inert(conll.render(entries).decode()).encode()
+
+
+def inert(lines: str) -> str:
+    return _ACTIVE.sub("'", lines)

@@ -1,0 +1,106 @@
+"""Names that are marked up in running text, with a text on each line."""
+
+import re
+from collections.abc import Iterator
+from xml.sax.saxutils import escape, unescape
+
+from spacy_nerfr.corpus.log import quoted
+from spacy_nerfr.corpus.passage import Passage
+
+from .marked import BadRecord, Mark, Marked, passages_of
+from .source import Source
+
+_MOST_LEVELS = 8
+_ELEMENT = re.compile(r"<(?P<closes>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\s[^<>]*+)?)>")
+_TYPE = re.compile(r"""\btype\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"']+))""", re.IGNORECASE)
+_TYPED = ("enamex", "timex", "numex", "ne", "entity")  # MUC's, and their like
+_PLAIN = re.compile(r"<(?P<name>[^\W\d]\w++)>[^<>]++</(?P=name)>")
+# These lay out a page or a corpus, and are no types.
+_LAYOUT = re.compile(
+    r"doc\w*|text|body|head\w*|title|html|h[\dl]|p|s|sent\w*|[abiu]|br|em|strong|span|div|su[bp]"
+    r"|code|pre|t[dhrt]|[uo]l|li|font|small|mark|cite|del|ins|kbd|script|style|italic|bold",
+    re.IGNORECASE,
+)
+# OpenNLP's, and what Rasa and `tag --to text` write. The second has to differ from a link.
+_OPEN_NLP = re.compile(r"<START:([^\s<>]++)> ([^<>]*?) <END>")
+_BRACKETS = re.compile(r"""\[([^\[\]]++)\]\(([^\W\d][^\s()./:"<>]*+)(?: [^\s()]++)?\)""")
+
+
+def recognizes(source: Source) -> bool:
+    if any(_has_typed(line) or _OPEN_NLP.search(line) for line in source.head):
+        return True
+    if source.first_line.startswith(("<?", "<!")):
+        return False
+    marked = [line for line in source.head if _has_plain(line) or _BRACKETS.search(line)]
+    return bool(marked) and 4 * len(marked) >= len(source.head)
+
+
+def _has_typed(line: str) -> bool:
+    return any(
+        e["name"].lower() in _TYPED and _TYPE.search(e["rest"]) for e in _ELEMENT.finditer(line)
+    )
+
+
+def _has_plain(line: str) -> bool:
+    """An element that is its whole line is a field of some XML file."""
+    return any(
+        not _LAYOUT.fullmatch(e["name"]) and e[0] != line.strip() for e in _PLAIN.finditer(line)
+    )
+
+
+def read(source: Source) -> Iterator[Passage]:
+    lines = [_OPEN_NLP.sub(r'<ne type="\1">\2</ne>', line) for line in source.lines]
+    is_typed = any(map(_has_typed, lines))
+    if not is_typed and not any(map(_has_plain, lines)):
+        lines, is_typed = list(map(_as_elements, lines)), True
+
+    def label(element: re.Match[str]) -> str | None:
+        if not is_typed:
+            return None if _LAYOUT.fullmatch(element["name"]) else element["name"]
+        given = _TYPE.search(element["rest"])
+        return (
+            ("".join(given.groups("")) if given else "")
+            if element["name"].lower() in _TYPED
+            else None
+        )
+
+    def marked(markup: str, _: int) -> Marked:
+        text, done, marks, opened = "", 0, [], list[tuple[int, str]]()
+        for element in _ELEMENT.finditer(markup):
+            text, done = text + _unescaped(markup[done : element.start()]), element.end()
+            if (name := label(element)) is None:
+                continue
+            if not element["closes"]:
+                opened.append((len(text), name))
+            elif opened:
+                start, name = opened.pop()
+                marks.append(Mark(start, len(text), name, text[start:]))
+            else:
+                raise BadRecord(f"{quoted(element[0])} closes nothing")
+        if opened:
+            raise BadRecord(f"a name of the type {quoted(opened[-1][1])} is never closed")
+        return Marked(text + _unescaped(markup[done:]), marks)
+
+    texts: list[tuple[int, str]] = []
+    depth = 0
+    for number, line in enumerate(lines, start=1):
+        ends = [e["closes"] for e in _ELEMENT.finditer(line) if label(e) is not None]
+        if depth > 0 and ends[:1] == ["/"]:  # a name goes on from the line before
+            texts[-1] = texts[-1][0], f"{texts[-1][1]} {line}"
+        else:
+            depth = 0
+            texts.append((number, line))
+        depth += len(ends) - 2 * ends.count("/")
+    return passages_of(((n, t) for n, t in texts if _ELEMENT.sub("", t).strip()), marked, source)
+
+
+def _as_elements(line: str) -> str:
+    """From the inside out, since names may nest."""
+    line = escape(line)
+    for _ in range(_MOST_LEVELS):
+        line = _BRACKETS.sub(r'<ne type="\2">\1</ne>', line)
+    return line
+
+
+def _unescaped(text: str) -> str:
+    return unescape(text, {"&quot;": '"', "&apos;": "'"})

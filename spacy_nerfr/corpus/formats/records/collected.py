@@ -1,0 +1,153 @@
+"""A file's records: one a line, in a Python list, in a holder, or as a row for each span."""
+
+import ast
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spacy_nerfr.corpus.formats.marked import BadRecord, passages_of
+from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.log import Place, quoted
+from spacy_nerfr.corpus.passage import Passage
+
+from .record import offset, read_record
+from .shapes import PLAIN, TEXT_KEYS, Record, records_in, roles, shape_of
+from .values import first_value, is_python, values
+
+Items = list[tuple[int, Any]]
+
+SPAN_ROLES = {"start", "end", "label"}
+
+
+def recognizes(source: Source) -> bool:
+    if is_python(source):
+        return True
+    match first := first_value(source):
+        case dict():
+            is_holder = next(records_in(first), None) is not first
+            return is_holder or shape_of(first) is not PLAIN
+        case [{"text": _}, *_]:
+            return True
+    return False
+
+
+def read(source: Source) -> Iterator[Passage]:
+    return read_records(records_of(source), source)
+
+
+def read_records(items: Iterable[tuple[int, Any]], source: Source) -> Iterator[Passage]:
+    return passages_of(_by_text(list(items), source), partial(read_record, source=source), source)
+
+
+def records_of(source: Source) -> Items:
+    """Those that share a line are told apart by their numbers."""
+    found = _literals(source) if is_python(source) else values(source)
+    items = [(line, record) for line, value in found for record in records_in(value)]
+    sharing = Counter(line for line, _ in items)
+    return [
+        (Place.of(line, f"record {number}") if sharing[line] > 1 else line, record)
+        for number, (line, record) in enumerate(items, start=1)
+    ]
+
+
+def _literals(source: Source) -> Iterator[tuple[int, Any]]:
+    """The file is parsed, and never run."""
+    try:
+        statements = ast.parse("\n".join(source.lines)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        line, cause = getattr(error, "lineno", 1), getattr(error, "msg", "it is nested too deeply")
+        raise source.log.error(line, f"this is not a whole Python list: {cause}.") from None
+
+    def holds_records(node: ast.AST | None) -> bool:
+        items = node.elts if isinstance(node, ast.List | ast.Tuple) else []
+        return bool(items) and not isinstance(items[0], ast.Constant)
+
+    named = [s for s in statements if isinstance(s, ast.Assign) and holds_records(s.value)]
+    if len(named) > 1:
+        names = " and ".join(ast.unparse(each.targets[0]) for each in named)
+        raise source.log.error(named[1].lineno, f"{names} are lists of records. Give each a file.")
+    for statement in named or [each for each in statements if isinstance(each, ast.Expr)]:
+        whole: Any = statement.value
+        for node in whole.elts if holds_records(whole) else [whole]:
+            try:
+                yield node.lineno, json.loads(json.dumps(ast.literal_eval(node)))  # no tuples
+            except (ValueError, TypeError, RecursionError):
+                cause = "this record is computed, and the file is never run"
+                source.log.invalid(node.lineno, cause, "Write out its strings and numbers")
+
+
+def _is_span(row: Any) -> bool:
+    has_roles = isinstance(row, dict) and {*roles(tuple(row))} >= SPAN_ROLES
+    return has_roles and not any(isinstance(value, list) for value in row.values())
+
+
+def _by_text(items: Items, source: Source) -> Items:
+    """If each row is one span, a record for each text. A row may also have no span."""
+    spans = [row for _, row in items if _is_span(row)]
+    if not spans or not all(isinstance(row, dict) for _, row in items):
+        return items
+    keys = {role: roles(tuple(spans[0]))[role] for role in SPAN_ROLES}
+    if "File" in spans[0] and not spans[0].keys() & {*TEXT_KEYS}:
+        items = _with_texts_of_files(items, source)
+    text_key, name_key = _text_and_name(items, keys, source)
+    keys |= {"text": name_key, "kb_id": "kb_id"}
+    records: dict[str, tuple[int, Record]] = {}
+    text = ""
+    for line, row in items:
+        span = {role: row[key] for role, key in keys.items() if row.get(key) not in (None, "")}
+        text = str(row.get(text_key) or (text if span else ""))  # as under a merged cell
+        fields = {key: row[key] for key in row if key not in (text_key, *keys.values())}
+        record = records.setdefault(text, (line, fields | {"text": text, "spans": []}))[1]
+        for key in [key for key in fields if record.get(key, fields[key]) != fields[key]]:
+            del record[key]  # the span's, and not the text's
+        record["spans"] += [span] if span else []
+    return list(records.values())
+
+
+def _text_and_name(items: Items, keys: dict[str, str], source: Source) -> tuple[str, str]:
+    """The column that the offsets point into, and the one that has what they point at, if any."""
+    rows = []
+    for _, row in items[:1000]:
+        with suppress(BadRecord, KeyError):
+            cells = {key: cell for key, cell in row.items() if isinstance(cell, str) and cell}
+            rows.append((offset(row[keys["start"]]), offset(row[keys["end"]]), cells))
+    names, texts = [], {}
+    for key in dict.fromkeys(key for *_, cells in rows for key in cells):
+        own = [(start, end, cells[key]) for start, end, cells in rows if key in cells]
+        if key in (keys["start"], keys["end"]):
+            continue
+        if sum(0 <= len(cell) - (end - start) <= 1 for start, end, cell in own) > 0.9 * len(own):
+            names.append(key)
+        elif 2 * sum(len(cell) >= end and " " in cell for _, end, cell in own) >= len(own):
+            texts[key] = key in TEXT_KEYS, sum(len(cell) for *_, cell in own)
+    if not texts:
+        message = "each row is a span, but no column has the text that its offsets count"
+        raise source.log.error(items[0][0], f"{message}. Add one named 'text', with all of it.")
+    text = max(texts, key=texts.__getitem__)
+    names = [k for k in names if any(c[k] in c.get(text, "") for *_, c in rows if k in c)]
+    if keys["label"] in names:
+        message = f"each row is a span, but {quoted(keys['label'])} has its text"
+        raise source.log.error(items[0][0], f"{message}. Add a column 'label' with its type.")
+    return text, "".join(names[:1])
+
+
+def _with_texts_of_files(items: Items, source: Source) -> Items:
+    """Amazon Comprehend's rows name a file beside them and, if it has a text a line, the line."""
+    files: dict[str, list[str]] = {}
+    rows = []
+    for line, row in items:
+        name, number = Path(str(row.get("File"))).name, str(row.get("Line", 0)).strip()
+        if name not in files:
+            if not (path := Path(source.log.name).parent / name).is_file():
+                raise source.log.error(line, f"the texts are in {name}. Put that file beside this.")
+            files[name] = source.of(path).lines if "Line" in row else [source.of(path).text]
+            rows += [(line, {"text": text}) for text in files[name]]
+        if number.isdecimal() and int(number) < len(files[name]):
+            rows.append((line, row | {"text": files[name][int(number)]}))
+        else:
+            source.log.invalid(line, f"{name} has no line {quoted(number)}, counting from 0")
+    return sorted(rows, key=lambda row: "File" not in row[1])

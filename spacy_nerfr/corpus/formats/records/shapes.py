@@ -1,0 +1,169 @@
+"""Where tools keep the parts of a record, as data for the one reader in `record`.
+
+A path has keys with dots between them, and `*` stands for every item. To add a shape, list it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+Record = dict[str, Any]
+
+# The keys of a plain record. Of each kind, the first counts.
+TEXT_KEYS = ("text", "data", "content", "sentence")
+TOKEN_KEYS = ("tokens", "words")
+TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
+
+# The keys of a span, in lower case and with only their letters. Of each role, the first counts.
+_OFFSET = "(?:span|entity|mention|char)?(?:{})(?:offset|char|pos|position|index|idx)?"
+_ROLES = {
+    "start": ("start", _OFFSET.format("start|begin")),
+    "end": ("end", _OFFSET.format("end|stop")),
+    "label": (
+        "labels?",
+        "(?:entity|ent|ner|span)?(?:label|type|group|tag|class)",
+        "category|entity",
+    ),
+    "text": ("text", "name"),
+    "pieces": ("points|offsets?|pos|span",),
+    "id": ("kbid|normalized",),
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`paths` lead to what a plain record has under those keys. All of `signs` must be there."""
+
+    signs: tuple[str, ...] = ()
+    paths: Mapping[str, str] = field(default_factory=dict)
+    by_token: bool = False  # what the spans count
+    inclusive: bool = False  # a span's end is its last character or token, not the one after
+    unknown_tags: tuple[str, ...] = ()
+
+
+PLAIN = Shape()
+SHAPES = {
+    "GLiNER": Shape(
+        ("tokenized_text",),
+        {"tokens": "tokenized_text", "spans": "ner"},
+        by_token=True,
+        inclusive=True,
+    ),
+    "DyGIE": Shape(
+        ("doc_key", "sentences", "ner"),
+        {
+            "id": "doc_key",
+            "sentence_lists": "sentences",
+            "tokens": "sentences.*.*",
+            "spans": "ner.*.*",
+        },
+        by_token=True,
+        inclusive=True,
+    ),
+    "GENIA": Shape(("tokens", "entity_mentions"), {"spans": "entity_mentions"}, by_token=True),
+    "SpERT": Shape(("tokens", "entities", "relations", "!text"), by_token=True),
+    "Dataturks": Shape(("content", "annotation"), {"spans": "annotation"}, inclusive=True),
+    "Ground Truth": Shape(
+        ("source", "!text", "*.job-name"), {"text": "source", "spans": "*.annotations.entities.*"}
+    ),
+    "BigBio": Shape(
+        ("passages", "entities"),
+        {"id": "document_id", "parts": "passages.*.text.*", "part_places": "passages.*.offsets.*"},
+    ),
+    "spaCy 2": Shape(
+        ("sentences.*.tokens",),
+        {
+            "text": "raw",
+            "sentence_lists": "sentences.*.tokens",
+            "tokens": "sentences.*.tokens.*.orth",
+            "ner_tags": "sentences.*.tokens.*.ner",
+            "pos": "sentences.*.tokens.*.tag",
+        },
+        unknown_tags=("-", ""),
+    ),
+}
+
+# Values that hold several records: the signs of each, and the path to its records.
+_HOLDERS = {
+    "ner-annotator": (("classes", "annotations"), "annotations.*"),
+    "spaCy 2": (("paragraphs", "!text"), "paragraphs.*"),
+    "Stanza": (("text", "sentences.*.*.id"), "sentences.*"),
+    "Hugging Face's viewer": (("rows.*.row",), "rows.*.row"),
+    "Rasa": (("rasa_nlu_data",), "rasa_nlu_data.common_examples.*"),
+}
+
+
+def picked(value: Any, path: str) -> Any:
+    """A list if the path has a `*`. None if it leads nowhere."""
+    found = [value]
+    for key in path.split("."):
+        if key == "*":
+            holders = [each for each in found if isinstance(each, list | dict)]
+            found = [item for h in holders for item in (h.values() if isinstance(h, dict) else h)]
+            if not found:
+                return [] if holders else None
+        else:
+            found = [each.get(key) if isinstance(each, dict) else None for each in found]
+    return found if "*" in path else found[0]
+
+
+def _shows(record: Record, signs: Iterable[str]) -> bool:
+    """A key after `!` must not be there."""
+    return all(
+        any(each is not None for each in picked(record, sign) or ())
+        if "*" in sign
+        else (sign.lstrip("!") in record) != (sign[0] == "!")
+        for sign in signs
+    )
+
+
+def shape_of(record: Record) -> Shape:
+    return next((shape for shape in SHAPES.values() if _shows(record, shape.signs)), PLAIN)
+
+
+def records_in(value: Any) -> Iterator[Any]:
+    """The value itself, unless it holds several records."""
+    if not isinstance(value, dict) or shape_of(value) is not PLAIN:
+        return iter([value])
+    for signs, path in _HOLDERS.values():
+        if _shows(value, signs):  # ner-annotator has null for a text that was skipped
+            return filter(None, picked(value, path) or ())
+    return iter(_rows(value) or [value])
+
+
+def _rows(frame: Record) -> list[Any] | None:
+    """Of a data frame, in any of the ways that pandas saves one; or of a list under one name."""
+    own = [frame[key] for key in (*TEXT_KEYS, *TOKEN_KEYS, "tokenized_text") if key in frame]
+    if any(isinstance(each, str) for each in own):
+        return None
+    columns = list(frame.values())
+    if isinstance(frame.get("columns"), list) and isinstance(frame.get("data"), list):
+        rows = (row if isinstance(row, list) else [] for row in frame["data"])
+        return [dict(zip(map(str, frame["columns"]), row, strict=False)) for row in rows]
+    if all(isinstance(each, dict) for each in columns):
+        return [{key: frame[key].get(row) for key in frame} for row in own[0]] if own else columns
+    lists = [each for each in columns if isinstance(each, list) and each]
+    if len(lists) == 1 and isinstance(first := lists[0][0], dict):
+        is_record = not first.keys().isdisjoint((*TEXT_KEYS, *TOKEN_KEYS))
+        return lists[0] if is_record and not {"start", "end"} <= {*roles(tuple(first))} else None
+    # One sentence has lists of one length too, but its tokens and tags are no lists themselves.
+    if own and len(lists) == len(columns) and len({*map(len, lists)}) == 1:
+        nested = [key for key in frame if isinstance(frame[key][0], list)]
+        if {*nested} & {*TOKEN_KEYS, "tokenized_text"} or (nested and "text" in frame):
+            return [dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True)]
+    return None
+
+
+@lru_cache(256)
+def roles(keys: tuple[str, ...]) -> dict[str, str]:
+    """For each role of a span that one of these keys has, that key."""
+    plain = {re.sub("[^a-z]", "", str(key).lower()): key for key in reversed(keys)}
+    return {
+        role: key
+        for role, patterns in _ROLES.items()
+        for pattern in reversed(patterns)
+        for name, key in plain.items()
+        if re.fullmatch(pattern, name)
+    }

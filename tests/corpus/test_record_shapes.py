@@ -1,0 +1,219 @@
+"""The same record under other keys, in other holders, and marked up in the text."""
+
+import json
+
+import pytest
+
+from spacy_nerfr.corpus.offsets import annotated_spans, linked_spans
+from spacy_nerfr.corpus.passage import FIELDS
+from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+
+pytestmark = pytest.mark.filterwarnings("error::spacy_nerfr.support.errors.NerfrWarning")
+
+ONE, TWO = "Asha Sen saw Goa", "It was very hot"
+READ = ["[Asha Sen]PER saw [Goa]LOC", TWO]
+SPANS = [[0, 8, "PER"], [13, 16, "LOC"]]
+TOKENS, TAGS = [ONE.split(), TWO.split()], [["B-PER", "I-PER", "O", "B-LOC"], ["O"] * 4]
+ROWS = [{"tokens": words, "ner_tags": tags} for words, tags in zip(TOKENS, TAGS, strict=True)]
+PAIRS = [(ONE, {"entities": list(map(tuple, SPANS))}), (TWO, {"entities": []})]
+
+
+def both(record, span):
+    return [record(ONE, [span(*each) for each in SPANS]), record(TWO, [])]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def by_token(key, spans_key, spans, **more):
+    return [
+        {key: words, spans_key: own, **more} for words, own in zip(TOKENS, [spans, []], strict=True)
+    ]
+
+
+RECORDS = {
+    "GLiNER": by_token("tokenized_text", "ner", [[0, 1, "PER"], [3, 3, "LOC"]]),
+    "SpERT": by_token(
+        "tokens",
+        "entities",
+        [{"type": "PER", "start": 0, "end": 2}, {"type": "LOC", "start": 3, "end": 4}],
+        relations=[],
+    ),
+    "DyGIE": [
+        {"doc_key": "a", "sentences": TOKENS, "ner": [[[0, 1, "PER"], [3, 3, "LOC"]], []]},
+    ],
+    "CrossNER": both(
+        lambda text, spans: {"sentence": text, "entities": spans},
+        lambda a, b, label: {"name": ONE[a:b], "type": label, "pos": [a, b]},
+    ),
+    "Dataturks": both(
+        lambda text, spans: {"content": text, "annotation": spans, "extras": None},
+        lambda a, b, x: {"label": [x], "points": [{"start": a, "end": b - 1, "text": ONE[a:b]}]},
+    ),
+    "Ground Truth": both(
+        lambda text, spans: {
+            "source": text,
+            "job": {"annotations": {"entities": spans, "labels": []}},
+            "job-metadata": {"job-name": "job", "entities": [{"confidence": 1}]},
+        },
+        lambda a, b, label: {"label": label, "startOffset": a, "endOffset": b},
+    ),
+    "BigBio": both(
+        lambda text, spans: {
+            "document_id": "9",
+            "passages": [
+                {"text": [text[:8]], "offsets": [[0, 8]]},
+                {"text": [text[9:]], "offsets": [[9, 16]]},
+            ]
+            if spans
+            else [{"text": [text], "offsets": [[0, 15]]}],
+            "entities": spans,
+        },
+        lambda a, b, x: {"id": "e", "type": x, "text": [ONE[a:b]], "offsets": [[a, b]]},
+    ),
+    "a pipeline's output": both(
+        lambda text, spans: {"text": text, "entities": spans},
+        lambda a, b, label: {"start": a, "end": b, "entity_group": label, "text": ONE[a:b]},
+    ),
+    "classes beside spans": both(
+        lambda text, spans: {
+            "text": text,
+            "spans": spans,
+            "label": "news",
+            "labels": ["sport", "local"],
+        },
+        lambda *span: span,
+    ),
+    "a row for each span": [
+        *({"text": ONE, "start": a, "end": b, "label": label} for a, b, label in SPANS),
+        {"text": TWO, "start": None, "end": None, "label": None},
+    ],
+    "tokens under text": [{"text": row["tokens"], "labels": row["ner_tags"]} for row in ROWS],
+}
+
+
+@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("save", [lines, json.dumps, repr, lambda r: json.dumps(r, indent=1)])
+def test_each_shape_gives_the_same(read, show, name, save):
+    assert " ".join(show(read(save(RECORDS[name])))) == " ".join(READ)
+
+
+COLUMNS = {"tokens": TOKENS, "ner_tags": TAGS}
+FILES = {
+    "columns.json": {key: dict(enumerate(column)) for key, column in COLUMNS.items()},
+    "index.json": dict(enumerate(ROWS)),
+    "split.json": {"columns": [*COLUMNS], "index": [0, 1], "data": [[*r.values()] for r in ROWS]},
+    "table.json": {"schema": {"fields": []}, "data": ROWS},
+    "lists.json": COLUMNS,
+    "viewer.json": {"features": [{"name": "tokens"}], "rows": [{"row": row} for row in ROWS]},
+    "list.txt": repr(PAIRS),
+    "data.py": "# Mine\nimport os\nos.abort()\nTYPES = ['PER']\n"
+    f"DATA = [\n {PAIRS[0]},  # one\n {PAIRS[1]},\n]\n",
+    "tuples.txt": "".join(f"{pair},\n" for pair in PAIRS).replace("'", '"'),
+    "indented.txt": "[\n" + "".join(f"  {pair},\n" for pair in PAIRS).replace("'", '"') + "]",
+    "nltk.txt": repr([[*zip(*row.values(), strict=True)] for row in ROWS]),
+    "rows.csv": f"text,start,end,label\n{ONE},0,8,PER\n{TWO},,,\n{ONE},13,16,LOC\n",
+    "rows.tsv": "n\tEntity\tEntity Type\tStart Char\tEnd Char\tAbstract\n"
+    f"1\tAsha Sen\tPER\t0.0\t8.0\t{ONE}\n2\tGoa\tLOC\t13.0\t16.0\t\n3\t\t\t\t\t{TWO}\n",
+    "empty.csv": f'id,text,entities\n1,{ONE},"{SPANS}"\n2,,[]\n  \n3,{TWO},[]\n',
+    "offsets.csv": "text,start,end,label\nAsha,0,4,PER\nSen,5,8,PER\nsaw,9,12,O\nGoa,13,16,LOC\n\n"
+    + "".join(f"{word},0,2,O\n" for word in TWO.split()),
+    "muc.sgml": "<DOC>\n<TEXT>\n<ENAMEX ID=1 TYPE='PER'>Asha\nSen</ENAMEX> saw "
+    f'<enamex type="LOC">Goa</enamex>\n{TWO}\n</TEXT>\n</DOC>\n',
+    "elements.txt": f"<PER>Asha Sen</PER> <b>saw</b> <LOC>Goa</LOC>\n{TWO}\n",
+    "opennlp.train": f"<START:PER> Asha Sen <END> saw <START:LOC> Goa <END>\n{TWO}\n",
+    "brackets.txt": f"[Asha Sen](PER) saw [Goa](LOC)\n{TWO}\n",
+    "slashes.txt": "Asha/PER Sen/PER saw/O Goa/LOC\nIt/O was/O very/O hot/O\n",
+    "some.txt": f"Asha/PER Sen/PER saw Goa/LOC\n{TWO}\n",
+    "after.txt": f"Asha[PER] Sen[PER] saw Goa[LOC]\n{TWO}\n",
+    "twitter.txt": "Asha/B-PER/N/B-NP Sen/I-PER/N/I-NP saw/O/V/B-VP Goa/B-LOC/N/B-NP\n"
+    + " ".join(f"{word}/O/N/B-NP" for word in TWO.split()),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_each_holder_and_markup_gives_the_same(read, show, name, line_end):
+    content = FILES[name] if isinstance(FILES[name], str) else json.dumps(FILES[name], indent=1)
+    assert show(read("\ufeff" + content.replace("\n", line_end), name)) == READ
+
+
+def test_comprehend_has_its_texts_in_another_file(read, show, tmp_path):
+    rows = "File,Line,Begin Offset,End Offset,Type\nd.txt,0,0,8,PER\nd.txt,0,13,16,LOC\n"
+    with pytest.raises(NerfrError, match=r"a\.csv:2: the texts are in d\.txt"):
+        read(rows, "a.csv")
+    (tmp_path / "d.txt").write_text(f"{ONE}\n{TWO}\n")
+    assert show(read(rows, "a.csv")) == READ
+
+
+def test_bigbio_gives_ids_and_the_documents_own(read):
+    record = json.loads(json.dumps(RECORDS["BigBio"][0]))
+    record["entities"][1]["normalized"] = [{"db_name": "MESH", "db_id": each} for each in "AB"]
+    (doc,) = read(json.dumps(record))
+    assert [each.id for each in linked_spans(doc)] == ["", "A|B"]
+    assert doc.user_data[FIELDS] == {"id": "9"}
+
+
+def test_marked_up_names_may_nest_and_hold_references(read):
+    with pytest.warns(NerfrWarning, match="overlapping"):
+        (doc,) = read("<ORG>AT&amp;T <LOC>Goa</LOC></ORG> said 1 < 2 &lt;b&gt;")
+    assert doc.text == "AT&T Goa said 1 < 2 <b>"
+    assert annotated_spans(doc) == [(0, 8, "ORG"), (5, 8, "LOC")]
+
+
+def test_a_record_that_nobody_labelled_is_not_annotated(read, show):
+    failed = {"source": "a", "job-metadata": {"job-name": "job"}}
+    with pytest.warns(NerfrWarning, match="no entity annotation in 2 records"):
+        assert show(read(lines([failed, {"content": "b", "annotation": None}]))) == ["a?", "b?"]
+
+
+TASK = {"value": {"start": 0, "end": 4, "labels": ["PER"]}}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,start,end,label\nAsha Sen,0,8,PER\nGoa,13,16,LOC\n", "no column has the text"),
+        (f"text,entity,start,end\n{ONE},Goa,13,16\n", "Add a column 'label'"),
+        (f"text,entity,label\n{ONE},Goa,LOC\n{ONE},Asha Sen,PER\n", "is a whole text"),
+        (f"text,label\n{ONE},good\n{TWO},bad\n", "is a whole text"),
+        ("DATA = [('a', {'entities': open('made', 'w')})]", ":1: .*never run"),
+        (f"A = {PAIRS}\nB = {PAIRS}", ":2: A and B"),
+        (repr(PAIRS)[:-1], "not a whole Python list"),
+        ('<ENAMEX TYPE="PER">Asha saw', "never closed"),
+        ('<?xml version="1.0"?>\n<xmi:XMI xmlns:xmi="x"/>', "WebAnno TSV 3"),
+        ('{"source-ref": "s3://a/b.txt", "job": {}}', "URL"),
+        (
+            json.dumps([{"data": {"text": "s3://a/b.txt"}, "annotations": [{"result": [TASK]}]}]),
+            "URL",
+        ),
+        ('{"passages": [{"text": "a"}]}', "lacks the field 'offset'"),
+        ('{"passages": [3]}', "not built as its format requires"),
+        ('{"tokens": ["a"], "ner_tags": [1]}', r":1: the tags are numbers.*--labels 0=O.*PER\.$"),
+    ],
+)
+def test_a_message_gives_the_cause_and_no_advice_that_would_not_help(read, content, message):
+    with pytest.raises(NerfrError, match=message) as caught:
+        read(content)
+    assert "Error" not in str(caught.value) and "--skip-invalid" not in str(caught.value)
+
+
+def test_records_on_one_line_are_told_apart(read):
+    with pytest.raises(NerfrError, match=r"data\.txt:1, record 2: .*--skip-invalid"):
+        read(json.dumps([ROWS[0], {"tokens": ["a"], "tags": []}]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Madrid gana hoy (EFE)\n* * *\nLima pierde (AP)\n",
+        "See [the page](https://a.org) and <b>this</b>\n",
+        "HIV/AIDS and AC/DC are not/never tags\nThe/DT dog/NN ran/VB\n",
+        '<?xml version="1.0"?>\n<notes><note>Asha left</note></notes>\n',
+        '("Go", he said) and left\n',
+    ],
+)
+def test_running_text_is_no_format(read, text):
+    with pytest.raises(NerfrError, match="no column of tags"):
+        read(text)
