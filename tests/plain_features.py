@@ -5,8 +5,10 @@ import unicodedata
 from itertools import groupby
 
 from spacy_nerfr.features.text.words import CLOSING_MARKS, OPENING_MARKS
-from spacy_nerfr.language.data.numbers import NUMBER_WORDS
+from spacy_nerfr.language.data import bengali, english, hindi
 from spacy_nerfr.language.normalize import normalize
+
+NUMBER_WORDS = {normalize(word) for data in (hindi, bengali, english) for word in data.NUMBER_WORDS}
 
 
 def kind(character):

@@ -17,6 +17,7 @@ from spacy_nerfr.features.gazetteer.phrases import (
 )
 from spacy_nerfr.features.text.gold import Gold
 from spacy_nerfr.features.text.layout import Text
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.checks import Role
 from spacy_nerfr.support.progress import warn
@@ -26,8 +27,8 @@ from .tagset import TagSet
 
 
 class Lexicon(Role, Protocol):
-    def __call__(self, docs: Sequence[Doc], nlp: Language, /) -> Names:
-        """The names to tag, given the training data."""
+    def __call__(self, docs: Sequence[Doc], nlp: Language, lower: bool = False, /) -> Names:
+        """The names to tag, given the training data, for a model that may read `lower` case."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class FixedNames(Lexicon):
     min_length: int | None
     ignore_case: bool
 
-    def __call__(self, docs: Sequence[Doc], nlp: Language) -> Names:
-        form = word_form(self.ignore_case)
-        text = read_words(docs, form)
+    def __call__(self, docs: Sequence[Doc], nlp: Language, lower: bool = False) -> Names:
+        form, spelling = word_form(self.ignore_case), Spelling.of(nlp.lang, lower=lower)
+        text = read_words(docs, spelling, form)
         gold = Gold.of(text)
         entities, _ = entity_phrases(text, gold, form)
-        listed = listed_phrases(self.path, nlp, form) if self.path else None
+        listed = listed_phrases(self.path, nlp, spelling, form) if self.path else None
         trie = Trie.of([entities, listed] if listed else [entities], form)
 
         long = np.flatnonzero(entities.lengths >= (self.min_length or np.inf))

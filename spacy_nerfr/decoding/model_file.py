@@ -101,7 +101,7 @@ def _from_data(data: dict[str, Any], source: str) -> Tagger:
     labels = {label for each in inner for label in each.model.tagset.labels}
     if set(consistency) - RULES.keys() or labels - set(tagset.labels):
         raise ValueError("a rule or an inner level is unknown")
-    known = None if names is None else KnownNames.from_data(names)
+    known = None if names is None else KnownNames.from_data(names, featurizer.spelling)
     return Tagger(featurizer, model, lexicon, data["threshold"], scorers, consistency, inner, known)
 
 

@@ -45,7 +45,7 @@ class Tagger:
         own = self.featurizer
         if self.lexicon and (form := self.lexicon.trie.form) not in own.attributes:
             attributes = {**own.attributes, form: find_attribute(form)}
-            self.featurizer = Featurizer(attributes, own.vocabularies, own.slots)
+            self.featurizer = Featurizer(attributes, own.vocabularies, own.slots, own.spelling)
         # A call takes a cache out and puts it back, so no lock is needed, and none can be
         # left held by a fork. A call that fails takes its half-filled cache with it.
         self._idle: list[WordScores] = []

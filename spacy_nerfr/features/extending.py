@@ -22,7 +22,8 @@ def extend_featurizer(old: Featurizer, docs: Sequence[Doc]) -> tuple[Featurizer,
 
     Reductions and fitted attributes stay as they are: the weights depend on them.
     """
-    text = Text(docs, WordTable(old.attributes, keep_values=True), old.reach, for_training=True)
+    table = WordTable(old.attributes, old.spelling, keep_values=True)
+    text = Text(docs, table, old.reach, for_training=True)
     vocabularies = [each.take(np.arange(FIRST_VALUE, len(each))) for each in old.vocabularies]
     seen: dict[int, Ints] = {}
     several = {old.slots[s].source: attribute for s, attribute in old.several.items()}
@@ -43,7 +44,8 @@ def extend_featurizer(old: Featurizer, docs: Sequence[Doc]) -> tuple[Featurizer,
         count = max(slot.seen, int(np.count_nonzero(table.targets[FIRST_VALUE:] == KEEP)))
         return replace(slot, table=table, seen=count, reduced=count)
 
-    return Featurizer(old.attributes, vocabularies, [extended(slot) for slot in old.slots]), text
+    slots = list(map(extended, old.slots))
+    return Featurizer(old.attributes, vocabularies, slots, old.spelling), text
 
 
 def renumbering(old: Featurizer, extended: Featurizer) -> Ints:

@@ -13,6 +13,7 @@ from spacy_nerfr.features.attributes.lookup import find_attributes, without_fold
 from spacy_nerfr.features.attributes.sentence import OfSentence
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.word_table import WordTable
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
 from spacy_nerfr.support.kernels import kernel
 
@@ -45,7 +46,9 @@ class Featurizer:
         attributes: Mapping[str, Attribute],
         vocabularies: Sequence[Vocabulary],
         slots: Sequence[Slot],
+        spelling: Spelling,
     ) -> None:
+        self.spelling = spelling
         self.attributes, self.vocabularies, self.slots = attributes, vocabularies, slots
         self.firsts = np.cumsum([1] + [slot.table.n_features for slot in slots])
         self.n_features = int(self.firsts[-1])
@@ -71,7 +74,7 @@ class Featurizer:
         }
 
     def word_table(self) -> WordTable:
-        return WordTable(self.attributes)
+        return WordTable(self.attributes, self.spelling)
 
     def read(self, docs: Sequence[Doc]) -> Text:
         return Text(docs, self.word_table(), self.reach)
@@ -168,7 +171,7 @@ class Featurizer:
         for vocabulary in vocabularies:
             vocabulary.parts = tuple((names[name], step) for name, step in vocabulary.parts)
         attributes = {names[name]: each for name, each in self.attributes.items()}
-        return Featurizer(attributes, vocabularies, slots)
+        return Featurizer(attributes, vocabularies, slots, self.spelling)
 
     def in_order(self) -> tuple["Featurizer", Ints]:
         """With each vocabulary sorted, which saves smaller; and each feature's number here."""
@@ -179,7 +182,8 @@ class Featurizer:
             orders.append(np.array([*range(FIRST_VALUE), *ranks]))
         slots = [replace(s, table=_for_values(s.table, orders[s.source])) for s in self.slots]
         pairs = zip(self.vocabularies, orders, strict=True)
-        other = Featurizer(self.attributes, [v.take(o[FIRST_VALUE:]) for v, o in pairs], slots)
+        vocabularies = [each.take(order[FIRST_VALUE:]) for each, order in pairs]
+        other = Featurizer(self.attributes, vocabularies, slots, self.spelling)
         before = np.arange(self.n_features)
         for source, _, place in self.plan.tolist():
             order = orders[source]
@@ -190,6 +194,7 @@ class Featurizer:
         pool = Pool(part for each in self.vocabularies for part in each.own_values())
         return {
             "pool": pool.to_data(),
+            "spelling": self.spelling.to_data(),
             "attributes": {
                 name: each.to_data() if isinstance(each, ContextAttribute) else {}
                 for name, each in self.attributes.items()
@@ -212,7 +217,7 @@ class Featurizer:
             table = Table.from_data(each["table"], len(vocabularies[source]))
             group = str(each.get("group", _group_in_format_1(vocabularies[source], table)))
             slots.append(Slot(source, table, int(each["seen"]), int(each["reduced"]), group))
-        featurizer = cls(attributes, vocabularies, slots)
+        featurizer = cls(attributes, vocabularies, slots, Spelling.from_data(data.get("spelling")))
         if featurizer.reach > MAX_OFFSET:
             raise ValueError("a template reaches too far")
         return featurizer

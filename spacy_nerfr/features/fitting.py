@@ -52,6 +52,7 @@ def fit_featurizer(
         {name: training.attributes[name] for name in names},
         [observations.vocabulary for observations in sources.values()],
         [replace(slot, table=replace(slot.table, held_out=None)) for slot in slots],
+        training.spelling,
     )
 
     values = np.stack([observations.column for observations in sources.values()])

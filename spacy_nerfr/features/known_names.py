@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.features.text.layout import Text
-from spacy_nerfr.language.normalize import normalize
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Ints
 
 # With 20,000 names, one unseen name in 800 passes for seen.
@@ -20,6 +20,7 @@ _MASK = (1 << 24) - 1
 @dataclass(frozen=True)
 class KnownNames:
     checksums: frozenset[int]
+    spelling: Spelling
 
     @classmethod
     def of(cls, text: Text, spans: Spans) -> Self:
@@ -28,28 +29,30 @@ class KnownNames:
         distinct = {whole[size * a : size * (b + 1)] for a, b in zip(starts, ends, strict=True)}
         spell = text.strings.__getitem__
         names = ("".join(map(spell, memoryview(name).cast("Q"))) for name in distinct)
-        return cls(frozenset(map(_checksum, names)))
+        spelling = text.table.spelling
+        return cls(frozenset(_checksum(name, spelling) for name in names), spelling)
 
     @classmethod
     def in_docs(cls, docs: Iterable[Doc]) -> Self:
-        return cls(frozenset(_checksum(span.text) for doc in docs for span in doc.ents))
+        names, spelling = (span.text for doc in docs for span in doc.ents), Spelling()
+        return cls(frozenset(_checksum(name, spelling) for name in names), spelling)
 
     def __contains__(self, name: object) -> bool:
-        return _checksum(str(name)) in self.checksums
+        return _checksum(str(name), self.spelling) in self.checksums
 
     def __or__(self, other: Self) -> Self:
-        return type(self)(self.checksums | other.checksums)
+        return type(self)(self.checksums | other.checksums, self.spelling)
 
     def to_data(self) -> Ints:
         """The steps between them, which take half the room."""
         return np.diff(np.array(sorted(self.checksums), dtype=int), prepend=0)
 
     @classmethod
-    def from_data(cls, steps: Ints) -> Self:
-        return cls(frozenset(np.cumsum(steps, dtype=int).tolist()))
+    def from_data(cls, steps: Ints, spelling: Spelling) -> Self:
+        return cls(frozenset(np.cumsum(steps, dtype=int).tolist()), spelling)
 
 
-def _checksum(name: str) -> int:
+def _checksum(name: str, spelling: Spelling) -> int:
     # Spaces do not count, since a file of tokens has them where raw text has none.
-    text = name if name.isascii() else normalize(name)
+    text = spelling(spelling.on_one_line(name) if "\n" in name else name)
     return zlib.crc32("".join(text.split()).encode(errors="replace")) & _MASK

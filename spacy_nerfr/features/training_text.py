@@ -12,6 +12,7 @@ from spacy_nerfr.features.text.columns import Column
 from spacy_nerfr.features.text.gold import Gold
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.word_table import WordTable
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Ints
 
 from .vocabulary import Vocabulary
@@ -59,11 +60,14 @@ class TrainingText:
         templates: Sequence[Window],
         nlp: Language,
         labels: Sequence[str] | None = None,
+        lower: bool = False,
     ) -> None:
+        """With `lower`, every word is read in lower case."""
+        self.spelling = Spelling.of(nlp.lang, lower=lower)
         self.nlp = nlp
         self.attributes = find_attributes(name for each in templates for name, _ in each.parts)
         reach = max([LEAST_REACH, *(template.reach for template in templates)])
-        table = WordTable(self.attributes, keep_values=True)
+        table = WordTable(self.attributes, self.spelling, keep_values=True)
         self.text = Text(docs, table, reach, for_training=True)
         self.gold = Gold.of(self.text, labels)
         self._columns: dict[str, Column] = {}
@@ -80,7 +84,7 @@ class TrainingText:
         if name not in self._columns:
             attribute = self.attributes[name]
             if isinstance(attribute, ContextAttribute):
-                attribute.prepare(self.nlp)
+                attribute.prepare(self.nlp, self.spelling)
             self._columns[name] = (
                 attribute.fit(self.text, self.gold)
                 if isinstance(attribute, ContextAttribute)
@@ -92,6 +96,6 @@ class TrainingText:
         """As `Observations.column`, for a batch of unlabelled Docs. New values are added."""
         names = [name for name, _ in vocabulary.parts]
         wanted = {name: self.attributes[name] for name in find_attributes(names)}
-        table = WordTable(wanted, keep_values=True)
+        table = WordTable(wanted, self.spelling, keep_values=True)
         text = Text(docs, table, self.text.reach)
         return add_values(vocabulary, text, wanted)

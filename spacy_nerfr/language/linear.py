@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -42,12 +42,15 @@ class LinearTokenizer(Tokenizer):
                 words.append(token.text)
                 spaces.append(bool(token.whitespace_))
             if stretch:
-                words += cut_long(stretch)
+                words += self.cut_long(stretch)
                 spaces += [False] * (len(words) - len(spaces) - 1) + [bool(space)]
         doc = Doc(self.vocab, words=words, spaces=spaces)
         for i, norm in norms.items():
             doc[i].norm_ = norm
         return doc
+
+    def cut_long(self, stretch: str) -> Iterable[str]:
+        return cut_long(stretch)
 
 
 def _has_long_stretch(text: str) -> bool:

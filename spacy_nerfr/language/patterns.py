@@ -21,6 +21,8 @@ PUNCTUATION = (
 )
 # Not `\w`, which leaves out vowel signs and joiners.
 _LETTER = rf"[^\s{PUNCTUATION}]"
+# The fitted tokenizer's, which also knows Urdu's marks.
+LETTER = rf"[^\s{PUNCTUATION}\u060c\u061b\u061f\u066a\u06d4\ufd3e\ufd3f]"
 URL = r"(?:https?://|www\.)[^\s\"<>|।॥৷“”‘’]*[^\s\"<>|।॥৷“”‘’.,;:!?')\]}]"
 EMAIL = r"[A-Za-z0-9][A-Za-z0-9._+-]*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
 MARK = r"\.{2,}|-{2,}|\S\ufe0f?"

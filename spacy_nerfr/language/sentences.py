@@ -1,6 +1,7 @@
 """Where sentences start, in tokenized text of any language."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -25,12 +26,17 @@ _STOP_KEYS = np.sort(np.array([get_string_id(stop) for stop in STOPS], dtype=np.
 
 
 def find_starts(
-    words: Hashes, given: Hashes, blank: Bools, doc_starts: Ints, strings: StringStore
+    words: Hashes,
+    given: Hashes,
+    blank: Bools,
+    doc_starts: Ints,
+    strings: StringStore,
+    spell: Callable[[str], str] = str,
 ) -> Bools:
     """Mark the first token of each sentence. A boundary already set or ruled out stays so.
 
     words, given, blank: (tokens,), the ORTH, SENT_START and IS_SPACE of Docs laid end to end.
-    doc_starts: (docs + 1,).
+    doc_starts: (docs + 1,). spell: gives a word the form in which abbreviations are listed.
     """
     starts = np.zeros(len(given) + 1, dtype=bool)
     starts[:-1] = given == 1
@@ -46,7 +52,7 @@ def find_starts(
     passed = 0
     for at, end in zip(candidates.tolist(), doc_ends.tolist(), strict=True):
         if at >= passed:
-            passed, is_start = _next_sentence(words, at, end, starts, strings)
+            passed, is_start = _next_sentence(words, at, end, starts, strings, spell)
             if is_start and given[passed] == 0:
                 starts[passed] = True
     return starts[:-1]
@@ -70,7 +76,12 @@ def as_marks(starts: Bools) -> Hashes:
 
 
 def _next_sentence(
-    words: Hashes, at: int, end: int, starts: Bools, strings: StringStore
+    words: Hashes,
+    at: int,
+    end: int,
+    starts: Bools,
+    strings: StringStore,
+    spell: Callable[[str], str],
 ) -> tuple[int, bool]:
     """The first token after the closing marks at `at`, and whether it starts a sentence."""
     mark = strings[words.item(at)]
@@ -91,7 +102,7 @@ def _next_sentence(
             if word in CONTINUERS or (mark in ".?!" and word[0].islower() and word.islower()):
                 return after, False
             before = "" if starts[at] else strings[words.item(at - 1)]
-            return after, not (mark == "." and _is_shortened(before))
+            return after, not (mark == "." and _is_shortened(spell(before)))
     return end, False
 
 

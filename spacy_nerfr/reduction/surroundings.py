@@ -24,7 +24,9 @@ def lower_words(training: TrainingText) -> Ints:
     template = Template((("lower", 0),), (0,))
     if "lower" in training.attributes:
         return training.observe(template).column
-    again = TrainingText(training.text.docs, [template], training.nlp)
+    again = TrainingText(
+        training.text.docs, [template], training.nlp, lower=training.spelling.lower
+    )
     words = np.zeros_like(training.text.words)
     words[training.text.padded] = again.observe(template).at(0)
     return words

@@ -24,15 +24,17 @@ def fit_tokenizer(nlp: Language, docs: Sequence[Doc], is_open: bool) -> list[Doc
     """Gives the Docs to train on: those that came as raw text are cut by the final tokenizer.
 
     Unless `is_open`, the user or a resumed model chose the tokenizer, and it stays. It is then
-    fitted only if it is `nerfr.tokenizer.v2` and has learned nothing yet.
+    fitted only if it is `nerfr.tokenizer.v2` or `v3` and has learned nothing yet.
     """
     own = [doc for doc in docs if len(doc) and not came_as_text(doc)]
-    tokens = Tokens(own) if own else None
-    is_blank = isinstance(nlp.tokenizer, FittedTokenizer) and not nlp.tokenizer.cutter.is_fitted
-    if is_blank or (is_open and has_rules(nlp)):
+    cutter = nlp.tokenizer.cutter if isinstance(nlp.tokenizer, FittedTokenizer) else None
+    if is_open and has_rules(nlp) and (cutter is None or cutter.is_fitted):
+        cutter = Cutter(str(nlp.lang), "general", version=2)
+    tokens = Tokens(own, cutter.spell if cutter else str) if own else None
+    if cutter and not cutter.is_fitted:
         texts = [_annotated(doc) for doc in docs if came_as_text(doc)]
-        cutter = learn(str(nlp.lang), tokens, texts)
-        nlp.config["nlp"]["tokenizer"] = {"@tokenizers": "nerfr.tokenizer.v2"}
+        cutter = learn(cutter, tokens, texts)
+        nlp.config["nlp"]["tokenizer"] = {"@tokenizers": f"nerfr.tokenizer.v{cutter.version + 1}"}
         nlp.tokenizer = FittedTokenizer(nlp.vocab, cutter)
         logger.info("Fitted the tokenizer: %s.", _summary(cutter))
     docs = retokenized(docs, nlp)

@@ -13,12 +13,13 @@ from spacy_nerfr.decoding.abbreviations import definitions_in, long_form
 from spacy_nerfr.decoding.consistency import balance_brackets, carry_to_short_forms
 from spacy_nerfr.features.gazetteer.phrases import read_words
 from spacy_nerfr.features.text.gold import Spans
+from spacy_nerfr.language.normalize import Spelling
 
 VOCAB = spacy.blank("en").vocab
 
 
 def text_of(*docs):
-    return read_words([Doc(VOCAB, each.split()) for each in docs], "word")
+    return read_words([Doc(VOCAB, each.split()) for each in docs], Spelling(), "word")
 
 
 def spans(*rows):

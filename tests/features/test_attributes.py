@@ -9,6 +9,7 @@ from spacy_nerfr.features.attributes.lookup import find_attribute
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.word_table import WordTable
 from spacy_nerfr.features.text.words import Words
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.errors import NerfrError
 
 ALPHABET = "aaAAbİßǅ019-+_.,\"'()।|जयपुरज़ाশচীনের৩ৎ\u09cd\u200c\u0301²😀"
@@ -21,7 +22,7 @@ tokens = st.lists(st.text(ALPHABET, min_size=1, max_size=14), min_size=1, max_si
 @example(['"""""a', ")))", "x" * 30])
 def test_every_attribute_equals_its_plain_twin(texts):
     texts = [text for text in texts if plain.normalize(text)]
-    words = Words(texts)
+    words = Words(texts, Spelling())
     for name, twin in plain.ATTRIBUTES.items():
         expected = [twin(plain.peel(text)[1]) for text in texts]
         assert find_attribute(name).read(words).tolist() == expected, name
@@ -40,7 +41,7 @@ def test_every_attribute_equals_its_plain_twin(texts):
     ],
 )
 def test_worked_examples(name, word, value):
-    assert find_attribute(name).read(Words([word])).tolist() == [value]
+    assert find_attribute(name).read(Words([word], Spelling())).tolist() == [value]
 
 
 @pytest.mark.parametrize("name", ["sufix:3", "suffix", "suffix:0", "suffix:x", "lower:1"])
@@ -52,7 +53,7 @@ def test_a_wrong_attribute_is_named(name):
 def test_marks_are_peeled_and_white_space_is_left_out():
     words = ['("राम', " ", "आए।", "\n\n", "Dr.", "..."]
     doc = Doc(Vocab(), words, sent_starts=[True, False, False, True, False, False])
-    table = WordTable({"word": find_attribute("word")}, keep_values=True)
+    table = WordTable({"word": find_attribute("word")}, Spelling(), keep_values=True)
     text = Text([Doc(doc.vocab), doc], table, reach=2)
     shown = "".join(table.values("word").take(text.words).tolist()).replace("\n", "_")
     assert shown == '__("रामआए।__Dr....__'

@@ -8,6 +8,7 @@ from spacy_nerfr.features.attributes.lookup import find_attributes
 from spacy_nerfr.features.text.columns import EDGE
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.word_table import WordTable
+from spacy_nerfr.language.normalize import Spelling
 
 WORDS = ["Ada", "ada", "ADA", "Bo", "bo", "went", "to", "घर", "7"]
 
@@ -30,7 +31,7 @@ def read(name, documents):
         )
         for document in documents
     ]
-    text = Text(docs, WordTable(attributes, keep_values=True), 2)
+    text = Text(docs, WordTable(attributes, Spelling(), keep_values=True), 2)
     column = attributes[name].read(text)
     assert attributes[name].keys(text).tolist() == column.values.hashes()[column.index].tolist()
     return column.values.take(column.index[text.padded]).tolist()

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spacy_nerfr.features.attributes.spelling import number_word
+from spacy_nerfr.features.text.words import Words
 from spacy_nerfr.language import normalize as module
-from spacy_nerfr.language.data.numbers import NUMBER_WORDS
-from spacy_nerfr.language.normalize import normalize
+from spacy_nerfr.language.normalize import Spelling, normalize
 
 INVISIBLE = re.compile(f"[{module._INVISIBLE}]")
 TRICKY = (
@@ -17,6 +18,12 @@ TRICKY = (
     "তযড\u09bc\u09cd\u09ce\u09c7\u09be\u09d7\u09cb\u09df\u09dc\u09f7"
 )
 texts = st.text(TRICKY, max_size=12) | st.text()
+
+
+def pairs_in_each_block():
+    for start in (0x600, 0x680, *range(0x900, 0xD80, 0x80)):
+        block = [chr(code) for code in range(start, start + 0x80)]
+        yield from (first + second for first in block for second in block)
 
 
 def slowly(text):
@@ -56,8 +63,7 @@ def test_lines_are_independent(lines):
 
 
 def test_every_pair_of_indic_characters_agrees_with_the_plain_definition():
-    block = [chr(code) for code in range(0x900, 0xA00)]
-    text = "\n".join(first + second for first in block for second in block)
+    text = "\n".join(pairs_in_each_block())
     assert normalize(text).split("\n") == slowly(text).split("\n")
 
 
@@ -65,9 +71,12 @@ def test_every_character_that_skips_nfc_is_safe_to_skip():
     everything = "".join(map(chr, range(sys.maxunicode + 1)))
     stable = set(re.findall(f"[{module._STABLE}]", everything))
     assert {c for c in stable if slowly(c) != c and not c.isascii()} == {"\u09f7"}
-    assert {c for c in stable if unicodedata.combining(c)} == {"\u094d", "\u09cd"}
+    assert {c for c in stable if unicodedata.combining(c)} == set(
+        map(chr, range(0x94D, 0xD80, 0x80))
+    )
     decompositions = (unicodedata.normalize("NFD", c) for c in everything[:0x20000])
-    assert {d for d in decompositions if len(d) > 1 and set(d) <= stable} == {"\u09c7\u09be"}
+    split = {first + second for first, second, _ in module._SPLIT_VOWELS}
+    assert {d for d in decompositions if len(d) > 1 and set(d) <= stable} == split
 
 
 def test_a_long_run_of_marks_reaches_nfc_already_in_order(monkeypatch):
@@ -89,9 +98,8 @@ def test_a_long_run_of_marks_reaches_nfc_already_in_order(monkeypatch):
     ["पाँच", "निन्यानवे", "ह\u095bार", "दसवीं", "ছ\u09df", "তিনটি", "পাঁচশো", "forty-two", "twentieth"],
 )
 def test_number_words_are_found_after_normalisation(word):
-    assert normalize(word) in NUMBER_WORDS
+    assert number_word(Words([word], Spelling())).tolist() == ["yes"]
 
 
-def test_number_words_are_normalised_and_hold_no_names():
-    assert all(word == normalize(word).lower() for word in NUMBER_WORDS)
-    assert not NUMBER_WORDS & {"", "भारत", "ঢাকা", "the"}
+def test_number_words_hold_no_names():
+    assert not any(number_word(Words(["", "भारत", "ঢাকা", "the"], Spelling())).tolist())

@@ -12,6 +12,7 @@ from spacy_nerfr.features.text.gold import Gold
 from spacy_nerfr.features.text.index import gather
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Bools, Hashes
 from spacy_nerfr.support.progress import warn
 
@@ -33,7 +34,7 @@ class ContextAttribute(ABC):
         column = self.read(text)
         return gather(column.values.hashes(), column.index)
 
-    def prepare(self, nlp: Language) -> None:  # noqa: B027
+    def prepare(self, nlp: Language, spelling: Spelling) -> None:  # noqa: B027
         """Called before `fit`, with the pipeline that is being trained."""
 
     def fit(self, text: Text, gold: Gold) -> Column:

@@ -65,12 +65,7 @@ def suffix(length: int) -> "Attribute":
 def suffix_in(suffixes: list[str]) -> "Attribute":
     if not isinstance(suffixes, list) or not all(isinstance(s, str) and s for s in suffixes):
         raise TypeError("it must be a list of suffixes")
-    from spacy_nerfr.language.normalize import normalize
-
-    from .base import each_word
-
-    endings = tuple(normalize(suffix).lower() for suffix in suffixes)
-    return each_word(lambda word: word.lower().endswith(endings))
+    return _spelling("suffix_in", suffixes)
 
 
 @registry.misc("nerfr.shape.v1")

@@ -7,7 +7,8 @@ import numpy as np
 from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.features.text.words import CASELESS, DIGIT, LOWER, UPPER, Words, is_alphanumeric
-from spacy_nerfr.language.data.numbers import NUMBER_WORDS
+from spacy_nerfr.language.data import bengali, english, hindi
+from spacy_nerfr.language.normalize import normalize
 from spacy_nerfr.support.arrays import Bools
 
 from .base import flags
@@ -34,6 +35,12 @@ def prefix(words: Words, length: int) -> Strings:
 
 def suffix(words: Words, length: int) -> Strings:
     return words.lower.last(length)
+
+
+def suffix_in(words: Words, suffixes: list[str]) -> Strings:
+    endings = tuple(words.spelling(each).lower() for each in suffixes)
+    found = [each.lower().endswith(endings) for each in words.form.tolist()]
+    return flags(np.array(found, dtype=bool))
 
 
 def shape(words: Words, longest_run: int) -> Strings:
@@ -87,8 +94,9 @@ def length(words: Words) -> Strings:
 
 @cache
 def _number_words() -> KeyIndex:
-    index = KeyIndex(len(NUMBER_WORDS))
-    index.add(Strings.of(sorted(NUMBER_WORDS)).hashes())
+    listed = [normalize(each) for data in (hindi, bengali, english) for each in data.NUMBER_WORDS]
+    index = KeyIndex(len(listed))
+    index.add(Strings.of(listed).hashes())
     return index
 
 

@@ -12,6 +12,7 @@ from spacy_nerfr.features.text.folds import N_FOLDS, deal_folds
 from spacy_nerfr.features.text.gold import Gold, Spans
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.progress import quietly, warn
 
@@ -56,12 +57,13 @@ class ListedNames(Gazetteer):
         if ignore_case is None:
             self.uses = (word_form(False), word_form(True))
 
-    def prepare(self, nlp: Language) -> None:
+    def prepare(self, nlp: Language, spelling: Spelling) -> None:
+        self._spelling = spelling
         self._nlp: Language | None = nlp
         self._use(self._read(nlp, self.uses[0]))
 
     def _read(self, nlp: Language, form: str) -> Names:
-        phrases = listed_phrases(self.path, nlp, form, self.skip_invalid)
+        phrases = listed_phrases(self.path, nlp, self._spelling, form, self.skip_invalid)
         trie = Trie.of([phrases], form)
         nodes, labels, _ = tally(trie.nodes, phrases.labels)
         alone = np.bincount(nodes)[nodes] == 1

@@ -10,7 +10,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from spacy_nerfr.features.attributes import spelling
+from spacy_nerfr.features.attributes import spelling as forms_of
 from spacy_nerfr.features.text.columns import WordAttribute
 from spacy_nerfr.features.text.gold import Gold, Spans
 from spacy_nerfr.features.text.layout import Text
@@ -18,6 +18,7 @@ from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.features.text.word_table import WordTable
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.language.linear import LinearTokenizer
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
 
@@ -43,10 +44,9 @@ def word_form(ignore_case: bool) -> str:
     return "lower" if ignore_case else "word"
 
 
-def read_words(docs: Sequence[Doc], form: str) -> Text:
-    return Text(
-        docs, WordTable({form: WordAttribute(getattr(spelling, form))}, keep_values=True), 0
-    )
+def read_words(docs: Sequence[Doc], spelling: Spelling, form: str) -> Text:
+    attributes = {form: WordAttribute(getattr(forms_of, form))}
+    return Text(docs, WordTable(attributes, spelling, keep_values=True), 0)
 
 
 def entity_phrases(text: Text, gold: Gold, form: str) -> tuple[Phrases, Spans]:
@@ -55,7 +55,9 @@ def entity_phrases(text: Text, gold: Gold, form: str) -> tuple[Phrases, Spans]:
     return _phrases(text, spans.positions(), spans, gold.labels, form), spans
 
 
-def listed_phrases(path: str, nlp: Language, form: str, skip_invalid: bool = False) -> Phrases:
+def listed_phrases(
+    path: str, nlp: Language, spelling: Spelling, form: str, skip_invalid: bool = False
+) -> Phrases:
     entries = read_entries(path, skip_invalid)
     numbers = {label: number for number, label in enumerate(sorted(set(entries.labels)))}
     if len(numbers) > MAX_LIST_LABELS:
@@ -63,7 +65,7 @@ def listed_phrases(path: str, nlp: Language, form: str, skip_invalid: bool = Fal
             f"{path} has {len(numbers):,} labels, and the limit is {MAX_LIST_LABELS}. "
             "Check that each line has the name first and the label second."
         )
-    text, positions, owners = _read_names(entries.names, nlp, form)
+    text, positions, owners = _read_names(entries.names, nlp, spelling, form)
     # As with entities, marks that are peeled off its outer edges are no part of a name.
     words = np.flatnonzero(~text.peeled[positions])
     owners, every = owners[words], np.arange(len(entries.names))
@@ -88,7 +90,9 @@ def _phrases(
     return Phrases(words, spans.ends - spans.starts, spans.labels, labels)
 
 
-def _read_names(names: list[str], nlp: Language, form: str) -> tuple[Text, Ints, Ints]:
+def _read_names(
+    names: list[str], nlp: Language, spelling: Spelling, form: str
+) -> tuple[Text, Ints, Ints]:
     """A text, the positions in it that spell the names end to end, and the name of each.
 
     The text has each piece only once, since names share many of their words.
@@ -97,7 +101,7 @@ def _read_names(names: list[str], nlp: Language, form: str) -> tuple[Text, Ints,
     numbers = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
     distinct = [piece.replace("\0", " ") for piece in numbers]
     docs, ends_piece = zip(*_tokenize(distinct, nlp), strict=True)
-    text, is_last = read_words(docs, form), np.concatenate(ends_piece)
+    text, is_last = read_words(docs, spelling, form), np.concatenate(ends_piece)
     bounds = text.tokens.searchsorted(np.append(0, np.flatnonzero(is_last) + 1))
     chosen = np.fromiter(map(numbers.__getitem__, pieces), dtype=np.int64, count=len(pieces))
     spans = Spans(bounds[chosen], bounds[chosen + 1], np.repeat(np.arange(len(names)), counts))
@@ -131,7 +135,7 @@ def _tokenize(pieces: list[str], nlp: Language) -> Iterator[tuple[Doc, np.ndarra
     remake, (_, *rules), *_ = ours.__reduce__()
     tokenizer = remake(Vocab(), *rules)
     tokenizer.max_cache_size = len(pieces) + ours.max_cache_size
-    line_break = tokenizer.vocab.strings.add("\n")
+    tab = tokenizer.vocab.strings.add("\t")
     for first in range(0, len(pieces), _PIECES_A_DOC):
-        doc = tokenizer("\n".join([*pieces[first : first + _PIECES_A_DOC], ""]))
-        yield doc, doc.to_array(ORTH) == line_break
+        doc = tokenizer("\t".join([*pieces[first : first + _PIECES_A_DOC], ""]))
+        yield doc, doc.to_array(ORTH) == tab

@@ -37,7 +37,7 @@ class Text:
     Given a tokenizer's `Columns`, it has no `docs`, and no annotation.
 
     doc_starts   (docs + 1,)       first token of each Doc
-    orths        (tokens,)         the key of each token's text
+    orths        (tokens,)         the key of each token's text, or of what its HTML entity means
     iob, types   (tokens,)         the entities on the Docs, as spaCy holds them
     sentence_marks, is_start       the Docs' own SENT_START, and where sentences were started
     annotation   (tokens,)         each token attribute that the table needs
@@ -69,8 +69,11 @@ class Text:
         strings = self.strings
         types = table.number(self.orths, strings)
         blank = gather(table.blank, types)
+        if table.escaped:
+            self._unescape()
+        spell = table.spelling if table.spelling.version > 1 else str
         is_start = sentences.find_starts(
-            self.orths, self.sentence_marks, blank, self.doc_starts, strings
+            self.orths, self.sentence_marks, blank, self.doc_starts, strings, spell
         )
         if for_training:
             # The CRF takes one step a sentence, and folds are dealt by sentence.
@@ -95,6 +98,14 @@ class Text:
         self.orths, self.sentence_marks, self.iob, *others = columns.T.copy()
         self.annotation = dict(zip(self.table.needs, others, strict=True))
 
+    def _unescape(self) -> None:
+        """So that the rules for sentences and brackets see `&quot;` as the mark that it is."""
+        escaped = self.table.escaped
+        at = np.flatnonzero(np.isin(self.orths, np.fromiter(escaped, np.uint64)))
+        meanings = [self.strings.add(escaped[orth] or " ") for orth in self.orths[at].tolist()]
+        self.orths = self.orths.copy()
+        self.orths[at] = np.array(meanings, dtype=np.uint64)
+
     def __len__(self) -> int:
         return len(self.tokens)
 
@@ -116,7 +127,7 @@ class Text:
     def sentences(self) -> list[list[str]]:
         """A word for each position: normalised, and with each peeled mark on its own."""
         orths, which = np.unique(self.orths[self.tokens], return_inverse=True)
-        forms = Words([self.strings[orth] for orth in orths.tolist()]).texts
+        forms = Words([self.strings[orth] for orth in orths.tolist()], self.table.spelling).texts
         words = [forms[number] for number in which.tolist()]
         for position in np.flatnonzero(self.peeled).tolist():
             words[position] = MARKS[self.words[self.padded[position]] - 1]

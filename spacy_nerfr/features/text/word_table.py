@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from spacy.strings import StringStore, get_string_id
 
+from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Hashes, Ints
 
 from .columns import EDGE, WordAttribute
@@ -18,10 +19,15 @@ class WordTable:
 
     keys: for each attribute, the key of each word's value. Arrays have spare room at the end.
     needs: the token attributes that the other attributes want read along with the words.
+    escaped: by ORTH, what each HTML entity that was met stands for.
     With `keep_values` the values themselves are kept too, which only training needs.
     """
 
-    def __init__(self, attributes: Mapping[str, object], keep_values: bool = False) -> None:
+    def __init__(
+        self, attributes: Mapping[str, object], spelling: Spelling, keep_values: bool = False
+    ) -> None:
+        self.spelling = spelling
+        self.escaped: dict[int, str] = {}
         self.attributes = {
             name: each for name, each in attributes.items() if isinstance(each, WordAttribute)
         }
@@ -49,7 +55,9 @@ class WordTable:
         return Strings.joined(self._values[attribute])
 
     def _append(self, texts: list[str]) -> None:
-        words = Words(texts)
+        words = Words(texts, self.spelling)
+        for entity, meaning in words.escaped.items():
+            self.escaped[get_string_id(entity)] = meaning
         new = slice(self.size, self.size + len(words))
         self.size = new.stop
         self.marks = with_room(self.marks, self.size)

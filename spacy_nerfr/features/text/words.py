@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spacy_nerfr.language.normalize import normalize
+from spacy_nerfr.language.normalize import ENTITY, Spelling
 from spacy_nerfr.support.arrays import Bools, Ints
 
 from .strings import Strings, to_codes
@@ -46,13 +46,20 @@ class Words:
 
     marks: (words, 2, MOST_MARKS), the marks peeled off each side, outermost first, numbered
     from 1 as in MARKS. blank: (words,), true for white space, which the model never sees.
+    escaped: what each word stands for that is one HTML entity.
     """
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], spelling: Spelling) -> None:
+        self.spelling = spelling
         lines = "\n".join([*texts, ""])
         if lines.count("\n") != len(texts):
-            lines = "\n".join([*(text.replace("\n", " ") for text in texts), ""])
-        codes = to_codes(normalize(lines))
+            lines = "\n".join([*(spelling.on_one_line(t) if "\n" in t else t for t in texts), ""])
+        usual = spelling.usual(lines)
+        self.escaped = {}
+        if "&" in lines and spelling.version > 1:
+            self.escaped = {text: spelling(text) for text in filter(ENTITY.fullmatch, texts)}
+        codes = to_codes(merged := spelling.merged(usual))
+        self._usual = None if merged is usual else usual
         ends = np.flatnonzero(codes == ord("\n"))
         starts = np.zeros_like(ends)
         starts[1:] = ends[:-1] + 1
@@ -64,6 +71,10 @@ class Words:
             self.blank[suspects] = [not word.strip() for word in self.form.take(suspects).tolist()]
         self.marks = np.zeros((len(texts), 2, MOST_MARKS), dtype=np.uint8)
         self._peel()
+        self._counts: dict[int, Ints] = {}
+        if spelling.lower:
+            self.form = self.lower
+            self.shape = Strings(_shapes(self.form.codes), starts, ends)
 
     def __len__(self) -> int:
         return len(self.form)
@@ -74,11 +85,18 @@ class Words:
 
     @cached_property
     def texts(self) -> list[str]:
-        return self.form.tolist()
+        """For an encoder and for users' attributes, with the letters that `form` merges."""
+        if self._usual is None:
+            return self.form.tolist()
+        usual = Strings(to_codes(self._usual), self.form.starts, self.form.ends)
+        _shapes(usual.codes)  # which fills `_lower_of`
+        return (usual.recoded(_lower_of) if self.spelling.lower else usual).tolist()
 
     def count(self, shape: int) -> Ints:
         """How many characters of each word have this shape."""
-        return self.shape.count(self.shape.codes == shape)
+        if shape not in self._counts:
+            self._counts[shape] = self.shape.count(self.shape.codes == shape)
+        return self._counts[shape]
 
     def _peel(self) -> None:
         codes, starts, ends = self.form.codes, self.form.starts, self.form.ends

@@ -1,4 +1,4 @@
-"""What the text tells of sentences, and its tokens alone do not.
+"""What the text tells of sentences and of broken words, and its tokens alone do not.
 
 The tokenizer writes this to the Doc. So the rule in `language.sentences`, on which models with
 the earlier tokenizer depend, needs no change.
@@ -6,21 +6,32 @@ the earlier tokenizer depend, needs no change.
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
-from .cutter import LETTER, Cutter
+from spacy_nerfr.language.normalize import BREAK_IN_WORD, mended
+from spacy_nerfr.language.patterns import LETTER
+
+from .cutter import Cutter
 from .stops import DOUBTFUL_LETTERS, FULL_STOPS, is_shortened, key_of
 
 # A line this long that goes on in lower case was wrapped, and is no item of a list.
 _FULL_LINE = 60
+# The widths of wrapped text, in characters. Under the second, it takes three lines to show it.
+_NARROWEST, _NARROW, _WIDEST = 26, 40, 200
+# Letters differ in width, so a full line may be this much shorter than those around it.
+_LEAST_FILL = 0.75
 _LONGEST_WORD = 16  # that a stop may shorten
 _BREAKS = "\n\r\v\f\x85\u2028\u2029"
 _LINE_BREAK = re.compile(rf"[{_BREAKS}]\s*")
+_ITEM = re.compile(r"(?:[-*•◦▪●·]|\(?(?:\d{1,2}|[a-z])[.)]) ")
+_STOP = re.compile(rf"[?!।॥؟]|[{FULL_STOPS}|](?=[\s\"'”’»)]|$)")
 _INNER_STOP = re.compile(rf"[{FULL_STOPS}]\s*(?=\S)")
-_AFTER_LETTER = "|".join(f"(?<={letter}.)" for letter in sorted(DOUBTFUL_LETTERS))
-_DOUBTFUL_STOP = re.compile(rf"[{FULL_STOPS}](?:{_AFTER_LETTER})\s*(?=\S)")
+_STOP_IN_OUR_SCRIPTS = re.compile(rf"[{FULL_STOPS}](?<![\x00-:<-\u02ff].)\s*(?=\S)")
+_DOUBTFUL = tuple(DOUBTFUL_LETTERS)
 _WORD_BEFORE = re.compile(rf"(?:({LETTER}+)[{FULL_STOPS}] ?)?({LETTER}+)$")
 _GOES_ON = re.compile(r"\d|.\.")
 _INITIAL_AFTER = re.compile(rf"({LETTER}{{1,{_LONGEST_WORD}}})[{FULL_STOPS}]")
+_WORD = re.compile(f"{LETTER}+")
 
 
 def known_boundaries(text: str, cutter: Cutter) -> dict[int, bool]:
@@ -29,29 +40,102 @@ def known_boundaries(text: str, cutter: Cutter) -> dict[int, bool]:
     if "." in text or "۔" in text:
         known = dict.fromkeys(_after_inner_stops(text, cutter), False)
     if not cutter.wrapped and ("\n" in text or len(text.splitlines()) > 1):
-        known |= dict.fromkeys(_line_starts(text), True)
+        known |= dict.fromkeys(line_starts(text, cutter), True)
     return known
 
 
-def _line_starts(text: str) -> Iterator[int]:
-    start = len(text) - len(text.lstrip())
-    for gap in _LINE_BREAK.finditer(text, start):
-        is_full, start = gap.start() - start >= _FULL_LINE, gap.end()
-        if start < len(text) and not (is_full and text[start].islower()):
-            yield start
+def unbroken(text: str, cutter: Cutter) -> str:
+    """As long as the text, with no white space in a word that is hyphenated at a line's end."""
+    if "\n" not in text or cutter.version == 1 or not BREAK_IN_WORD.search(text):
+        return text
+    starts = set(line_starts(text, cutter))
+
+    def mend(gap: re.Match[str]) -> str:
+        (start, end), hyphen, whole = gap.span(), gap[0][0], mended(gap)
+        rest = _WORD.match(text, end, end + _WIDEST)
+        if end in starts or not (start and rest):
+            return gap[0]
+        is_own = whole[0] == hyphen or cutter.spell(rest[0]) in cutter.compounds
+        is_cut = is_own and len(cutter.split(text[start - 1] + hyphen + rest[0][0])) > 1
+        return gap[0] if is_cut else whole
+
+    return BREAK_IN_WORD.sub(mend, text)
+
+
+def line_starts(text: str, cutter: Cutter) -> list[int]:
+    """Where each line starts that does not merely go on from the one before."""
+    first, last = len(text) - len(text.lstrip()), len(text.rstrip())
+    gaps = list(_LINE_BREAK.finditer(text, first, last))
+    starts, ends = [first, *(gap.end() for gap in gaps)], [*(gap.start() for gap in gaps), last]
+    lines = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+    wrapped: set[int] = set()
+    if cutter.version > 1 and gaps:
+        lines = [cutter.spell(line) if len(line) < 8 * _WIDEST else line for line in lines]
+        ends_paragraph = [len(f"{gap[0]}.".splitlines()) > 2 for gap in gaps]
+        wrapped.update(_wrapped([line.rstrip() for line in lines], ends_paragraph))
+        hyphenated = {
+            gap.end() for gap in BREAK_IN_WORD.finditer(text) if text[gap.end()].islower()
+        }
+        wrapped.update(n for n, gap in enumerate(gaps) if gap.end() in hyphenated)
+    return [
+        start
+        for n, start in enumerate(starts[1:])
+        if n not in wrapped and not (len(lines[n]) >= _FULL_LINE and text[start].islower())
+    ]
+
+
+def _wrapped(lines: list[str], ends_paragraph: list[bool]) -> Iterator[int]:
+    """The lines that end only for want of room: they are full, and a sentence ends among them."""
+    lengths = list(map(len, lines))
+
+    def room_needed(n: int) -> int:
+        """For the line and the next word, or 0 if it is not full."""
+        line, following = lines[n], lines[n + 1]
+        if ends_paragraph[n] or lengths[n] > _WIDEST:
+            return 0
+        needed = lengths[n] + 1 + len(following[:_WIDEST].partition(" ")[0])
+        widest = max(lengths[max(n - 2, 0) : n + 3])
+        is_full = needed >= max(_LEAST_FILL * widest, _NARROWEST)
+        is_prose = is_full and line.count(" ") > 1 and "\t" not in line.strip()
+        return needed if is_prose and not _ITEM.match(following) else 0
+
+    needed = list(map(room_needed, range(len(lines) - 1)))
+    for is_full, numbers in groupby(range(len(needed)), key=lambda n: needed[n] > 0):
+        run = list(numbers)
+        is_wide = is_full and (len(run) > 2 or max(needed[n] for n in run) >= _NARROW)
+        if is_wide and any(map(_has_stop, lines[run[0] : run[-1] + 2])):
+            yield from run
+
+
+def _has_stop(line: str) -> bool:
+    """Other than that of an initial or a title, which a list of names has too."""
+    for stop in _STOP.finditer(line):
+        at = stop.start()
+        before = stop[0] in FULL_STOPS and _WORD_BEFORE.search(line, max(0, at - _LONGEST_WORD), at)
+        is_number = line[:at].isdigit()  # of an item
+        if not (is_number or (before and is_shortened(key_of(before[2])))):
+            return True
+    return False
 
 
 def _after_inner_stops(text: str, cutter: Cutter) -> Iterator[int]:
-    are_cut = "." in cutter.cuts
-    for stop in (_INNER_STOP if are_cut or cutter.continuing else _DOUBTFUL_STOP).finditer(text):
+    are_cut, spell = "." in cutter.cuts, cutter.spell
+    is_any = are_cut or bool(cutter.continuing)
+    for stop in (_INNER_STOP if is_any else _STOP_IN_OUR_SCRIPTS).finditer(text):
         at, after = stop.span()
         if are_cut and after == at + 1 and _GOES_ON.match(text, after):
             yield after  # 0.05 and U.S.
-        elif before := _WORD_BEFORE.search(text, max(0, at - _LONGEST_WORD), at):
-            key = key_of(before[2])
+            continue
+        typed = text[max(0, at - 4 * _LONGEST_WORD) : at]
+        last = spell(typed.rpartition(" ")[2])
+        if not (is_any or last.endswith(_DOUBTFUL)):
+            continue
+        if word := _WORD_BEFORE.search(last[-_LONGEST_WORD:]):
+            key = key_of(word[2])
             if key in DOUBTFUL_LETTERS:
-                following = _INITIAL_AFTER.match(text, after)
-                beside = filter(None, (before[1], following and following[1]))
+                before = _WORD_BEFORE.search(spell(typed)[-_LONGEST_WORD:])
+                following = _INITIAL_AFTER.match(spell(text[after : after + 4 * _LONGEST_WORD]))
+                beside = filter(None, (before and before[1], following and following[1]))
                 if any(is_shortened(key_of(word)) for word in beside):
                     yield after
             elif key in cutter.continuing:

@@ -15,7 +15,7 @@ from spacy_nerfr.language.linear import MAX_STRETCH
 from spacy_nerfr.language.sentences import as_marks, find_starts
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
 
-from .boundaries import known_boundaries
+from .boundaries import known_boundaries, unbroken
 from .cutter import Cutter
 
 # As in spaCy, one space after a token belongs to it, and other white space is a token.
@@ -63,7 +63,8 @@ class ColumnCutter:
         known = self._known
         if known.load > _MOST_REMEMBERED:
             known = self._known = _Stretches(known.cutter)
-        stretches = chain.from_iterable(map(_STRETCHES.findall, texts))
+        whole = (unbroken(text, known.cutter) if "\n" in text else text for text in texts)
+        stretches = chain.from_iterable(map(_STRETCHES.findall, whole))
         packed = np.frombuffer(b"".join(map(known.__getitem__, stretches)), dtype=np.int64)
         orths, lengths, widths, blank = packed.reshape(-1, 4).T.copy()
         places, firsts = np.cumsum(widths) - widths, np.cumsum([0, *map(len, texts)])

@@ -1,24 +1,26 @@
 """All that the tokenizer learned, and the function that cuts text between spaces by it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import Literal
 
 from spacy_nerfr.language.linear import MAX_STRETCH, cut_long
-from spacy_nerfr.language.patterns import EMAIL, MARK, PUNCTUATION, URL, biomedical_pattern
+from spacy_nerfr.language.normalize import ENTITY, Spelling
+from spacy_nerfr.language.patterns import EMAIL, LETTER, MARK, URL, biomedical_pattern
 
 from .endings import NO_ENDINGS, Endings
 from .stock import stock_rules
-from .stops import FULL_STOPS, cut_at_stops, key_of
+from .stops import FULL_STOPS, cut_at_stops, key_of, respelled_titles
 
 Base = Literal["general", "biomedical", "stock"]
+Version = Literal[1, 2]
 
 # The marks that some base leaves inside a word.
 JOINTS = "#$&'*+,-./:@\\^|~‐‑–’"
 
-LETTER = rf"[^\s{PUNCTUATION}\u060c\u061b\u061f\u066a\u06d4\ufd3e\ufd3f]"
 # A colon is typed for the visarga in दु:ख and स्वत:चा.
 _JOINT = r"[-‐‑'’&]|(?<=\d)[.,:/](?=\d)|(?<=[a-z])\.(?=[a-z])|(?:(?<=दु)|(?<=स्वत)|(?<=नि)):"
 _WORD = f"{LETTER}+(?:(?:{_JOINT}){LETTER}+)*"
@@ -27,6 +29,7 @@ _PLAIN = re.compile(f"{LETTER}+")
 _BEFORE_MARK = re.compile(f"({LETTER}+)([,;)।])")
 _ADDRESS = re.compile(f"{URL}|{EMAIL}")
 WORD_OR_MARK = f"{_WORD}|{MARK}"
+_SPACED = re.compile(r"\S+| ")
 _GENERAL = re.compile(
     rf"({URL}|{EMAIL}|(?:[A-Za-z]\.){{2,}}(?!\.))|({_WORD})({_STOP})?|۔{{2,}}|{MARK}"
 )
@@ -41,6 +44,8 @@ class Cutter:
     abbreviations  words that keep their stop
     continuing     words whose stop is a token, but ends no sentence
     wrapped        a line break is only a space, since the training text has names across them
+    compounds      words that follow a hyphen of their own, also at the end of a line
+    version        1 cuts text as typed. 2 cuts it as `Spelling` reads it, and knows wrapped lines
     """
 
     lang: str
@@ -51,18 +56,59 @@ class Cutter:
     endings: Endings = NO_ENDINGS
     wrapped: bool = False
     is_fitted: bool = False
+    compounds: frozenset[str] = frozenset()
+    version: Version = 1
+
+    @cached_property
+    def spell(self) -> Callable[[str], str]:
+        """Gives text the form that is cut, and that all is learned in."""
+        return self._spelling if self.version > 1 else str
 
     def split(self, chunk: str) -> list[str]:
         """The tokens of text without white space. They spell it, and depend on nothing else."""
         if len(chunk) > MAX_STRETCH:
+            return self._split_long(chunk)
+        if self._is_simple:
+            # As the rules would, for the commonest cases, however they are spelled.
+            if chunk.isalpha() or (self.base == "general" and _PLAIN.fullmatch(chunk)):
+                return [chunk]
+            if self.base == "general" and (match := _BEFORE_MARK.fullmatch(chunk)):
+                return list(match.groups())
+        if (chunk.isascii() and "&" not in chunk) or (spelled := self.spell(chunk)) == chunk:
+            return self._split(chunk)
+        parts = _SPACED.findall(spelled)
+        tokens = [
+            token for part in parts for token in ([part] if part == " " else self._split(part))
+        ]
+        return list(self._spelling.as_typed(chunk, tokens)) if len(tokens) > 1 else [chunk]
+
+    @cached_property
+    def _spelling(self) -> Spelling:
+        return Spelling.of(self.lang, self.version)
+
+    @cached_property
+    def _is_simple(self) -> bool:
+        return self.base != "stock" and not self.endings
+
+    @cached_property
+    def _shortened(self) -> frozenset[str]:
+        return self.abbreviations | respelled_titles(self.spell)
+
+    def _split_long(self, chunk: str) -> list[str]:
+        """It may be ordinary words, with entities for their spaces."""
+        entities = ENTITY.finditer(chunk) if self.version > 1 else ()
+        spaces = [edge for each in entities if self.spell(each[0]) == " " for edge in each.span()]
+        if spaces in ([], [0, len(chunk)]):
             return list(cut_long(chunk))
+        parts = (chunk[start:end] for start, end in pairwise(sorted({0, *spaces, len(chunk)})))
+        return [token for part in parts for token in self.split(part)]
+
+    def _split(self, chunk: str) -> list[str]:
         tokens: Iterable[str]
         if self.base == "stock":
-            tokens = stock_rules(self.lang).split(chunk, self._is_abbreviation)
+            tokens = stock_rules(self.lang).split(chunk, self._is_abbreviation, self.version > 1)
         elif chunk.isalpha() or (self.base == "general" and _PLAIN.fullmatch(chunk)):
-            return self.endings.split(chunk) if self.endings else [chunk]
-        elif self.base == "general" and (match := _BEFORE_MARK.fullmatch(chunk)):
-            tokens = match.groups()  # as `_general` would, for the commonest case
+            return self.endings.split(chunk)
         else:
             tokens = self._general(chunk) if self.base == "general" else self._biomedical(chunk)
         if self.cuts:
@@ -83,7 +129,7 @@ class Cutter:
                 if stop:
                     continue
             if run:
-                yield from cut_at_stops(run, self.abbreviations)
+                yield from cut_at_stops(run, self._shortened)
                 run = ""
                 if word and "." not in word:
                     continue
@@ -92,7 +138,7 @@ class Cutter:
             else:
                 yield match[0]
         if run:
-            yield from cut_at_stops(run, self.abbreviations)
+            yield from cut_at_stops(run, self._shortened)
 
     def _biomedical(self, chunk: str) -> list[str]:
         tokens: list[str] = []

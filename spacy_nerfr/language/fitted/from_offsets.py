@@ -1,13 +1,17 @@
 """Learns to cut raw text so that the names annotated in it begin and end on tokens."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from .cutter import LETTER, Cutter
+from spacy_nerfr.language.patterns import LETTER
+
+from .boundaries import line_starts
+from .cutter import Cutter
 from .endings import LEAST_SHARE_OF_NAMES, SHORTEST_STEM, Endings
 from .stops import FULL_STOPS, LONGEST_ABBREVIATION, is_shortened, key_of
 
@@ -23,6 +27,15 @@ _DANDA = re.compile("[।॥৷]")
 class Annotated(NamedTuple):
     text: str
     names: list[tuple[int, int]]  # the first character, and the one after the last
+
+    def respelled(self, spell: Callable[[str], str]) -> "Annotated":
+        if spell(self.text) == self.text:
+            return self
+        edges = sorted({0, len(self.text), *(edge for name in self.names for edge in name)})
+        parts = [spell(self.text[start:end]) for start, end in pairwise(edges)]
+        moved = dict(zip(edges, accumulate(map(len, parts), initial=0), strict=True))
+        text, names = "".join(parts), [(moved[start], moved[end]) for start, end in self.names]
+        return Annotated(text, [(start, end) for start, end in names if text[start:end].strip()])
 
 
 def edges_at_marks(texts: Sequence[Annotated], cutter: Cutter) -> int:
@@ -94,9 +107,17 @@ def shortened_words(texts: Sequence[Annotated]) -> tuple[frozenset[str], frozens
     return keys, keys & frozenset(map(key_of, ending_names))
 
 
-def is_wrapped(texts: Sequence[Annotated]) -> bool:
-    """Whether names run across line breaks too often for that to be a slip."""
-    across = sum("\n" in text[start:end] for text, names in texts for start, end in names)
+def is_wrapped(texts: Sequence[Annotated], cutter: Cutter) -> bool:
+    """Whether names run across line breaks that end a sentence, too often for that to be a slip."""
+    across = 0
+    for text, names in texts:
+        broken = [(start, end) for start, end in names if "\n" in text[start:end]]
+        if broken and cutter.version > 1:
+            starts = line_starts(text, cutter)
+            broken = [
+                (a, b) for a, b in broken if bisect_right(starts, a) < bisect_right(starts, b)
+            ]
+        across += len(broken)
     return across > 1 and 100 * across > sum(text.strip().count("\n") for text, _ in texts)
 
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.language.data.scripts import SCRIPTS
 from spacy_nerfr.language.detokenize import natural_spaces
+from spacy_nerfr.language.patterns import LETTER
 from spacy_nerfr.language.sentences import CLOSERS, QUOTES, STOPS
 from spacy_nerfr.support.arrays import Bools, Ints
 
-from .cutter import JOINTS, LETTER, Cutter
+from .cutter import JOINTS, Cutter
 from .endings import LEAST_SHARE_OF_NAMES, Endings
 from .stops import FULL_STOPS, LONGEST_ABBREVIATION, is_shortened, key_of
 
@@ -26,23 +26,29 @@ _INSIDE, _BEGIN = 1, 3
 _SAMPLE_TOKENS = 5000
 _WORD = re.compile(rf"['’]?(?:(?!\d){LETTER})+")
 _STOPPED = re.compile(rf"(?:(?:(?!\d){LETTER}){{1,{LONGEST_ABBREVIATION}}}[{FULL_STOPS}])+")
-_JOINED = frozenset(ending for script in SCRIPTS for ending in script.endings.split())
+_JOINED = "\n".join(script.endings for script in SCRIPTS)
 
 
 class Tokens:
     """Docs laid end to end. `words` are the distinct ones, which `types` numbers for each token.
 
+    They are as `spell` gives them, and so are the `joined` endings that we list.
     is_first: starts a sentence. after_name: follows a name in its sentence.
     is_glued: the file says that no space stands before it. is_spaced: that one does.
     """
 
-    def __init__(self, docs: Sequence[Doc]) -> None:
+    def __init__(self, docs: Sequence[Doc], spell: Callable[[str], str] = str) -> None:
         arrays = [doc.to_array([ORTH, SENT_START, ENT_IOB, SPACY]) for doc in docs]
         orths, starts, iob, spaces = np.concatenate(arrays).T
         lengths = np.array(list(map(len, arrays)))
-        keys, self.types, self.counts = np.unique(orths, return_inverse=True, return_counts=True)
-        strings = docs[0].vocab.strings
-        self.words = [strings[key] for key in keys.tolist()]
+        keys, types = np.unique(orths, return_inverse=True)
+        typed = map(docs[0].vocab.strings.__getitem__, keys.tolist())
+        spelled = [spell(word) or word for word in typed]
+        self.words = list(dict.fromkeys(spelled))
+        self.numbers = {word: number for number, word in enumerate(self.words)}
+        self.types = np.array([self.numbers[word] for word in spelled])[types]
+        self.counts = np.bincount(self.types)
+        self.joined = frozenset(spell(_JOINED).split())
         self.is_first = starts == 1
         self.is_first[(np.cumsum(lengths) - lengths)[lengths > 0]] = True
         self.is_last = np.roll(self.is_first, -1)
@@ -54,9 +60,10 @@ class Tokens:
         self.is_glued = np.roll(spaces == 0, 1) & ~self.is_first & has_spaces
         self.has_spaces = bool(self.is_glued.any())
 
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.words)}
+    def after(self, word: str) -> list[str]:
+        """The distinct words that follow it in a sentence."""
+        follows = np.roll(self.among([word]), 1) & ~self.is_first
+        return [self.words[number] for number in np.unique(self.types[follows]).tolist()]
 
     def among(self, words: Any) -> Bools:
         """(tokens,): whether each is one of `words`."""
@@ -152,20 +159,20 @@ def split_endings(tokens: Tokens, cut: Cut) -> Endings:
         if tokens.has_spaces:
             is_written_so = 2 * glued[number] > tokens.counts[number]
         else:
-            is_written_so = word in _JOINED or word[0] in "'’"
+            is_written_so = word in tokens.joined or word[0] in "'’"
         return bool(is_written_so) and len(cut(f"abc{word}")) == 1
 
     joined = set(filter(is_joined, followers))
     evidence = sum(following[tokens.numbers[word]] for word in joined)
     if evidence < max(2 * LEAST_SHARE_OF_NAMES * np.count_nonzero(tokens.ends_name), 2):
         return Endings()
-    if not tokens.has_spaces and joined & _JOINED:
+    if not tokens.has_spaces and joined & tokens.joined:
         # The corpus has more endings than we list. An ending always follows a word.
         after_word = np.roll(tokens.among(filter(_WORD.fullmatch, tokens.words)), 1)
         free = tokens.tally(tokens.is_first | ~after_word)
         numbers = map(tokens.numbers.__getitem__, followers)
         joined |= {tokens.words[n] for n in numbers if tokens.counts[n] > 20 * free[n] + 1}
-        joined |= _JOINED & tokens.numbers.keys()
+        joined |= tokens.joined & tokens.numbers.keys()
     return _sorted_out(tokens, joined)
 
 
@@ -182,7 +189,7 @@ def _sorted_out(tokens: Tokens, joined: set[str]) -> Endings:
     blind = Endings(frozenset(joined))
     whole = {word: pieces[1] for word in tokens.words if len(pieces := blind.split(word)) > 1}
     left_on = Counter(whole.values())
-    sure = frozenset(e for e in joined if cut_off[e] > max(left_on[e], 1 - (e in _JOINED)))
+    sure = frozenset(e for e in joined if cut_off[e] > max(left_on[e], 1 - (e in tokens.joined)))
     names = {tokens.words[n] for n in np.unique(tokens.types[tokens.ends_name]).tolist()}
     stems = names | {stem for stem, _ in pairs}
     stems |= {word for word in tokens.words if word.endswith(tuple(joined))}

@@ -1,5 +1,6 @@
 """Fits a `Cutter` to training data, and measures how well a tokenizer suits that data."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,6 +12,7 @@ from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc
 
 from spacy_nerfr.language.data.scripts import LANGUAGES
+from spacy_nerfr.language.patterns import LETTER
 
 from .cutter import JOINTS, Base, Cutter
 from .endings import NO_ENDINGS, Endings
@@ -24,6 +26,8 @@ _BASES: list[Base] = ["biomedical", "general", "stock"]
 _LEAST_SHARE_AT_MARKS = 0.002
 _GOOD_AGREEMENT = 0.995
 _FINE = "".join(mark for mark in JOINTS if mark != ".")
+_AFTER_HYPHEN = re.compile(f"-({LETTER}+)")
+_MAY_END_COMPOUND = re.compile(rf"(?:(?![\dA-Z]){LETTER}){{2,}}")
 
 
 class Match(NamedTuple):
@@ -34,14 +38,24 @@ class Match(NamedTuple):
     reached: int  # names that begin and end on its tokens
 
 
-def learn(lang: str, tokens: Tokens | None, texts: Sequence[Annotated]) -> Cutter:
-    """tokens: what came with tokens of its own. texts: what came as text with offsets."""
+def learn(blank: Cutter, tokens: Tokens | None, texts: Sequence[Annotated]) -> Cutter:
+    """Only the language and version of `blank` count.
+
+    tokens: what came with tokens of its own, read by `blank.spell`. texts: what came with offsets.
+    """
+    lang, texts = blank.lang, [each.respelled(blank.spell) for each in texts]
     seen = " ".join(tokens.words[:2000] if tokens else [text[:200] for text, _ in texts[:200]])
     is_ours = lang in LANGUAGES or is_in_our_scripts(seen, with_urdu=lang == "xx")
-    cutter = Cutter(lang, "general" if is_ours else "stock", is_fitted=True)
+    cutter = Cutter(lang, "general" if is_ours else "stock", is_fitted=True, version=blank.version)
     if tokens:
         cutter = _from_tokens(cutter, tokens)
-    return _from_offsets(cutter, texts, may_refine=not tokens) if texts else cutter
+    if texts:
+        cutter = _from_offsets(cutter, texts, may_refine=not tokens)
+    if cutter.version > 1 and len(cutter.split("well-known")) > 1:
+        words = [word for text, _ in texts for word in _AFTER_HYPHEN.findall(text)]
+        words += tokens.after("-") if tokens else []
+        cutter = replace(cutter, compounds=frozenset(filter(_MAY_END_COMPOUND.fullmatch, words)))
+    return cutter
 
 
 def match(cut: Cut, tokens: Tokens, endings: Endings = NO_ENDINGS) -> Match:
@@ -102,7 +116,7 @@ def _from_offsets(cutter: Cutter, texts: Sequence[Annotated], may_refine: bool) 
         abbreviations=cutter.abbreviations | (shortened - ending_names),
         continuing=cutter.continuing | ending_names,
         endings=cutter.endings or endings,
-        wrapped=is_wrapped(texts),
+        wrapped=is_wrapped(texts, cutter),
     )
 
 

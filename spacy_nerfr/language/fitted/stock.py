@@ -24,26 +24,60 @@ class StockRules:
             case: [token.get(ORTH) or token["ORTH"] for token in tokens]
             for case, tokens in (defaults.tokenizer_exceptions or {}).items()
         }
+        self._longest = max(map(len, self.cases), default=0)
+        self._pieces: dict[str, list[str]] = {}
 
-    def split(self, chunk: str, is_whole: Callable[[str], bool]) -> list[str]:
+    def split(self, chunk: str, is_whole: Callable[[str], bool], second_pass: bool) -> list[str]:
+        """The second pass mends special cases that the first could not peel down to."""
+        tokens = self._peeled(chunk, is_whole, self.cases)
+        return self._with_cases(tokens) if second_pass and len(tokens) > 1 else tokens
+
+    def _with_cases(self, tokens: list[str]) -> list[str]:
+        found = []
+        for start in range(len(tokens)):
+            text = ""
+            for end, token in enumerate(tokens[start:], start + 1):
+                if len(text := text + token) > self._longest:
+                    break
+                if text in self.cases and tokens[start:end] == self._without_cases(text):
+                    found.append((start - end, start, end, self.cases[text]))
+        # As in spaCy, the longest wins, and then the first; and a loser still blocks shorter ones.
+        seen: set[int] = set()
+        winners = []
+        for _, start, end, case in sorted(found):
+            if seen.isdisjoint((start, end - 1)):
+                winners.append((start, end, case))
+            seen.update(range(start, end))
+        for start, end, case in sorted(winners, reverse=True):
+            tokens = [*tokens[:start], *case, *tokens[end:]]
+        return tokens
+
+    def _without_cases(self, case: str) -> list[str]:
+        if case not in self._pieces:
+            self._pieces[case] = self._peeled(case, lambda _: False, {})
+        return self._pieces[case]
+
+    def _peeled(
+        self, chunk: str, is_whole: Callable[[str], bool], cases: dict[str, list[str]]
+    ) -> list[str]:
         """Peel marks off both ends, until a special case is left, and then cut at infixes."""
         before: list[str] = []
         after: list[str] = []
-        while chunk and not (chunk in self.cases or self._token(chunk) or is_whole(chunk)):
+        while chunk and not (chunk in cases or self._token(chunk) or is_whole(chunk)):
             start = prefix.end() if (prefix := self._prefix(chunk)) else 0
             end = len(chunk) - (len(suffix[0]) if (suffix := self._suffix(chunk[start:])) else 0)
             if (start, end) == (0, len(chunk)):
                 middle = list(self._at_infixes(chunk))
                 break
-            if start and (chunk[start:] in self.cases or is_whole(chunk[start:])):
+            if start and (chunk[start:] in cases or is_whole(chunk[start:])):
                 end = len(chunk)
-            elif end < len(chunk) and chunk[:end] in self.cases:
+            elif end < len(chunk) and chunk[:end] in cases:
                 start = 0
             before.append(chunk[:start])
             after.append(chunk[end:])
             chunk = chunk[start:end]
         else:
-            middle = self.cases.get(chunk, [chunk])
+            middle = cases.get(chunk, [chunk])
         return list(filter(None, [*before, *middle, *reversed(after)]))
 
     def _at_infixes(self, word: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Which full stops belong to the word before them: initials, acronyms and abbreviations."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from spacy_nerfr.language.data import english
 from spacy_nerfr.language.data.scripts import SCRIPTS
@@ -40,6 +40,11 @@ def is_in_our_scripts(text: str, with_urdu: bool) -> bool:
     """Whether half of the text is. Other languages than Urdu share its script."""
     ours = "\u0900-\u0d7f" + ("\u0600-\u06ff" if with_urdu else "")
     return 2 * len(re.findall(f"[{ours}]", text)) > len(text) - text.count(" ")
+
+
+def respelled_titles(spell: Callable[[str], str]) -> frozenset[str]:
+    """The forms that `spell` gives the listed titles, where those are not listed too."""
+    return frozenset(spell("\n".join(_TITLES)).split()) - _TITLES
 
 
 def key_of(word: str) -> str:

@@ -20,9 +20,9 @@ from spacy_nerfr.language.linear import LinearTokenizer
 from spacy_nerfr.language.tokenizer import has_rules, make_tokenizer
 from spacy_nerfr.support.errors import NerfrError
 
-from .boundaries import known_boundaries
+from .boundaries import known_boundaries, unbroken
 from .columns import ColumnCutter, Columns, mark_boundaries
-from .cutter import WORD_OR_MARK, Cutter
+from .cutter import WORD_OR_MARK, Cutter, Version
 
 # Languages with many endings have many forms of each word. A cached one takes some 100 bytes.
 _CACHE_SIZE = 250_000
@@ -39,7 +39,10 @@ class FittedTokenizer(LinearTokenizer):
         self.max_cache_size = _CACHE_SIZE
 
     def __call__(self, text: str) -> Doc:
-        doc = LinearTokenizer.__call__(self, text)
+        doc = LinearTokenizer.__call__(self, whole := unbroken(text, self.cutter))
+        if whole != text:
+            words = [text[token.idx : token.idx + len(token)] for token in doc]
+            doc = Doc(self.vocab, words, [bool(token.whitespace_) for token in doc])
         if known := known_boundaries(text, self.cutter):
             # Setting `is_sent_start` takes time in proportion to the Doc, for each token.
             places, marks = doc.to_array([IDX, SENT_START]).T.copy()
@@ -67,6 +70,9 @@ class FittedTokenizer(LinearTokenizer):
             return []
         cuts: Any = (_NOTHING.match(string, at) for at in accumulate(map(len, tokens[:-1])))
         return list(cuts)
+
+    def cut_long(self, stretch: str) -> Iterable[str]:
+        return self.cutter.split(stretch)
 
     def explain(self, text: str) -> list[tuple[str, str]]:
         # spaCy's own would not know of the cutter.
@@ -99,12 +105,13 @@ class FittedTokenizer(LinearTokenizer):
         self._column_cutter = ColumnCutter(cutter)
 
 
-def unfitted_tokenizer(nlp: Language) -> Callable[[str], Doc]:
+def unfitted_tokenizer(nlp: Language, version: Version) -> Callable[[str], Doc]:
     """A language with a segmenter of its own, such as Chinese, keeps that."""
     if not has_rules(nlp):
         return make_tokenizer(nlp, "stock")
     lang = str(nlp.lang)
-    return FittedTokenizer(nlp.vocab, Cutter(lang, "general" if lang in LANGUAGES else "stock"))
+    cutter = Cutter(lang, "general" if lang in LANGUAGES else "stock", version=version)
+    return FittedTokenizer(nlp.vocab, cutter)
 
 
 def _read_cutter(saved: str) -> Cutter:

@@ -26,7 +26,7 @@ def word_attribute(observations: Observations) -> WordAttribute:
 
 def of_words(observations: Observations, texts: Sequence[str], names: Sequence[str]) -> Clustering:
     """`names` are the words' clusters. Of words that have the same value, the first decides."""
-    words = Words(texts)
+    words = Words(texts, observations.training.spelling)
     values = observations.vocabulary.add_values([word_attribute(observations).read(words)])
     # `said,` stands for `said` only if that is not there itself.
     order = np.argsort(words.marks.any(axis=(1, 2)), kind="stable")
