@@ -163,8 +163,10 @@ def count_empty(passages: Iterable[Passage], least: float, remedy: str, log: Log
     passages = list(passages)
     empty = [each for each in passages if not each.entities and not each.unknown]
     for each in empty if len(empty) >= least * len(passages) else ():
-        name = (each.fields or {}).get("id", " ".join(each.words))
-        log.note(Flaw.EMPTY_RECORD, each.lines[0], f"{quoted(name)}; {remedy}")
+        fields = each.fields or {}
+        name = f"id {quoted(fields['id'])}" if "id" in fields else quoted(" ".join(each.words))
+        harm = f"of {len(passages):,} texts in all; unread ones teach the model to miss names"
+        log.note(Flaw.EMPTY_RECORD, each.lines[0], f"{name}, {harm}, so {remedy}")
     return passages
 
 

@@ -124,6 +124,9 @@ def _text_and_name(items: Items, keys: dict[str, str], source: Source) -> tuple[
             names.append(key)
         elif 2 * sum(len(cell) >= end and " " in cell for _, end, cell in own) >= len(own):
             texts[key] = key in TEXT_KEYS, sum(len(cell) for *_, cell in own)
+    if not rows:
+        message = f"each row is a span, but {quoted(keys['start'])} has no whole numbers"
+        raise source.log.error(items[0][0], f"{message}. Give each span's offsets there.")
     if not texts:
         message = "each row is a span, but no column has the text that its offsets count"
         raise source.log.error(items[0][0], f"{message}. Add one named 'text', with all of it.")

@@ -33,7 +33,7 @@ def read(source: Source) -> Iterator[Passage]:
 
     # Other programs write this shape too, and half of a corpus's sentences may have no names.
     least = 0.1 if first_has(source, "Comments") else 0.5
-    remedy = "if so, tick 'Export only approved documents' in doccano"
+    remedy = "tick 'Export only approved documents' in doccano"
     return iter(
         count_empty(passages_of(records_of(source), made, source), least, remedy, source.log)
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -24,7 +25,6 @@ _OWN_LISTS = {
     *("trailing_whitespace", "pos", "pos_tags", "lemmas", "parts", "part_places", "sentence_lists"),
 }
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0)?")
 
 
 def read_record(value: Any, line: int, source: Source) -> Marked | Passage | None:
@@ -40,7 +40,7 @@ def read_record(value: Any, line: int, source: Source) -> Marked | Passage | Non
     tags, key = _first(record, TAG_KEYS), text_key(record)
     if _first(record, TOKEN_KEYS) is None and _holds_tags(tags, record):
         words = record[key].split() if key else _first(record, TEXT_KEYS)
-        record = record | {"tokens": words}
+        record = record | {"tokens": words} if words else record
     if _first(record, TOKEN_KEYS) is not None:
         if shape.by_token:
             return _from_token_spans(record, shape, line, source)
@@ -314,6 +314,7 @@ def _by_role(span: Any) -> Record:
 
 def offset(value: Any) -> int:
     # Data frames and spreadsheets turn 4 into 4.0 or "4".
-    if not (match := _WHOLE_NUMBER.fullmatch(str(value).strip())):
-        raise BadRecord(f"expected an offset to be a whole number, but found {quoted(value)}")
-    return int(match[1])
+    with suppress(ValueError):
+        if (number := float(str(value))).is_integer():
+            return int(number)
+    raise BadRecord(f"expected an offset to be a whole number, but found {quoted(value)}")

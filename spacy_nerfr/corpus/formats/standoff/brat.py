@@ -51,7 +51,7 @@ def read(source: Source) -> Iterator[Passage]:
         raise NerfrError(f"{path} is a folder with none of BRAT's .ann files. Name a file in it.")
     names = {file: file.relative_to(path).with_suffix("").as_posix() for file in files}
     passages = (each for file, name in names.items() for each in _read_pair(file, name, source))
-    yield from count_empty(passages, 0.1, "if so, move its empty .ann file away", source.log)
+    yield from count_empty(passages, 0.1, "move their empty .ann files away", source.log)
 
 
 def _read_pair(path: Path, name: str, whole: Source) -> Iterator[Passage]:
