@@ -2,17 +2,19 @@
 
 import hashlib
 import io
+import json
+import re
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.support.errors import NerfrError
 
-from .preparing import sentences_with_names, spans_on_written_text
 from .reading import ReadOptions, read_bytes
 
 Splits = tuple[list[Doc], list[Doc], list[Doc]]
@@ -63,6 +65,40 @@ def _last_fifth_is_test(docs: list[Doc]) -> Splits:
 
 def _as_given(train: list[Doc], dev: list[Doc], test: list[Doc]) -> Splits:
     return train, dev, test
+
+
+def _sentences_with_names(*texts: str) -> list[str]:
+    """Much of each IL-NER file was never labelled, and some of its tags lack their B."""
+    mended = (_sentences(text.replace("\t-NE", "\tB-NE")) for text in texts)
+    return ["\n\n".join(s for s in each if re.search(r"\t[BI]-\w", s)) for each in mended]
+
+
+def _spans_on_written_text(written: str, stemmed: str) -> list[str]:
+    """The Nepali corpus has each sentence as written, and again with its endings as tokens."""
+    texts = {"".join(words): " ".join(words) for words, _ in map(_columns, _sentences(written))}
+    lines = []
+    for words, tags in map(_columns, _sentences(stemmed)):
+        text, spans, end, is_open = texts.get("".join(words), ""), list[Any](), 0, False
+        for word, tag in zip(words, tags, strict=True):
+            if (start := text.find(word, end)) < 0:
+                break
+            end = start + len(word)
+            if is_open and tag == f"I-{spans[-1][2]}":
+                spans[-1][1] = end
+            elif is_open := tag.startswith(("B-", "I-")):
+                spans.append([start, end, tag[2:]])
+        else:
+            lines.append(json.dumps({"text": text, "spans": spans}))
+    return ["\n".join(lines)]
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"\n\s*\n", text.strip())
+
+
+def _columns(sentence: str) -> tuple[list[str], list[str]]:
+    rows = [line.split() for line in sentence.split("\n") if line.strip()]
+    return [row[0] for row in rows], [row[-1] for row in rows]
 
 
 _HINER = "cfiltnlp/HiNER", "5e12e796a7a4b7b8880b2e876adb27894501a8e9"
@@ -219,7 +255,7 @@ CORPORA = {
             )
         ),
         _last_fifth_is_test,
-        prepare=spans_on_written_text,
+        prepare=_spans_on_written_text,
     ),
     "te": Corpus(
         "te",
@@ -235,7 +271,7 @@ CORPORA = {
         ),
         _as_given,
         labels=_THREE_TYPES,
-        prepare=sentences_with_names,
+        prepare=_sentences_with_names,
     ),
     "mr": Corpus(
         "mr",

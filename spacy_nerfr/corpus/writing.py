@@ -17,8 +17,10 @@ from spacy_nerfr.support.progress import warn
 
 from .formats.entry import Entry
 from .formats.listing import FORMATS, LABELLED, WRITTEN, spelled, to_write, unzipped
+from .offsets import annotated_types
 
 _KEEP_UNKNOWN = ("spacy", "jsonl", "conll", "tsv")
+_KEEP_TYPES = ("spacy", "jsonl")
 _KEEP_UNLABELLED = ("label-studio", "prodigy")  # whole texts only
 
 
@@ -47,6 +49,14 @@ def write_entries(entries: Sequence[Entry], to: str, output: Path | None) -> Non
     ):
         message = f"The format {to} cannot say that a word is not annotated, so those count as O."
         warn(message)
+    asked = [types for each in entries if (types := annotated_types(each.doc)) is not None]
+    if to not in _KEEP_TYPES and (
+        added := frozenset().union(*asked) - min(asked, key=len, default=frozenset())
+    ):
+        warn(
+            f"Some texts were labelled before the type {min(added)!r} was added. The format {to} "
+            "cannot say so, and its names there count as O. JSON Lines can."
+        )
     entries = [replace(each, number=number) for number, each in enumerate(entries, 1)]
     write_pieces([module.render(entries)], to, output)
 

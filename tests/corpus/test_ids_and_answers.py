@@ -89,3 +89,16 @@ def test_the_types_of_an_answer_stay_with_it(read, nlp):
     made = doc, *retokenized([doc], nlp), *cut_out([doc], [Unit(0, 0, 1)])
     assert [annotated_types(each) for each in made] == [{"NAME", "LOC"}] * 3
     assert annotated_types(*read("a\tB-X\n")) is None
+
+
+def test_a_format_that_cannot_say_which_types_were_looked_for_warns(read, tmp_path):
+    docs = read(answers(answer("Mira left", "PER", types=["PER"]), answer("Pune won", "LOC")))
+    with pytest.warns(NerfrWarning, match="before the type 'LOC'"):
+        writer_for(tmp_path / "out.conll")(docs)
+
+
+def test_ids_show_in_marked_up_text(read, nlp, tmp_path):
+    for to in ("html", "text"):
+        writer_for(tmp_path / to, to)(read(ABSTRACT))
+    assert "Disease D1|D2" in (tmp_path / "html").read_text()
+    assert ids(*read_docs(tmp_path / "text", nlp)) == IDS

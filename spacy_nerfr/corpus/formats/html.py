@@ -1,7 +1,8 @@
-"""A displaCy page, to look at."""
+"""Text with its names marked, as HTML; and a displaCy page of that, to look at."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from spacy.displacy.templates import TPL_ENT, TPL_ENTS
 
@@ -17,19 +18,40 @@ _PAGE_START = b"""<!DOCTYPE html>
 """
 
 
+def marked_up(
+    text: str,
+    ents: Iterable[dict[str, Any]],
+    around: Callable[[dict[str, Any]], tuple[str, str]] | None = None,
+    escaped: Callable[[str], str] = html_text,
+) -> str:
+    """`around` gives the HTML before and after an entity, which may be inside another."""
+    parts, done = [], 0
+    for place, entity, opens in edges(ents):
+        parts += [escaped(text[done:place]), (around or _mark)(entity)[not opens]]
+        done = place
+    return "".join(parts) + escaped(text[done:])
+
+
+def _mark(entity: dict[str, Any]) -> tuple[str, str]:
+    """A link cannot hold another, so the entity's `href`, if it has one, is on its label."""
+    label = f"<small><bdi>{html_text(entity['label'])}</bdi></small>"
+    label = f'<a href="{html_text(entity["href"])}">{label}</a>' if "href" in entity else label
+    return "<mark>", f" {label}</mark>"
+
+
 def render(entries: Iterable[Entry]) -> bytes:
     """displaCy's own templates, since its renderer can show no entity inside another."""
-    blocks = []
-    for each in entries:
-        parts, done = [], 0
-        for place, entity, opens in edges(each.ents):
-            label = entity["label"]
-            mark = TPL_ENT.format(bg=_colour(label), text="\0", label=html_text(label), kb_link="")
-            parts += [_text(each.text[done:place]), mark.split("\0")[not opens].strip()]
-            done = place
-        block = TPL_ENTS.format(content="".join(parts) + _text(each.text[done:]), dir="ltr")
-        blocks.append(block.replace("direction: ltr", "unicode-bidi: plaintext", 1) + "<hr>\n")
-    return "".join(blocks).encode()
+    contents = (marked_up(each.text, each.ents, _displacy_mark, _text) for each in entries)
+    before, after = TPL_ENTS.format(content="\0", dir="ltr").split("\0")
+    before = before.replace("direction: ltr", "unicode-bidi: plaintext")
+    return "".join(f"{before}{content}{after}<hr>\n" for content in contents).encode()
+
+
+def _displacy_mark(entity: dict[str, Any]) -> tuple[str, str]:
+    label = html_text(f"{entity['label']} {entity.get('id', '')}".strip())
+    mark = TPL_ENT.format(bg=_colour(entity["label"]), text="\0", label=label, kb_link="")
+    before, after = mark.split("\0")
+    return before.strip(), after.strip()
 
 
 def _text(text: str) -> str:

@@ -13,6 +13,7 @@ from .source import Source
 _MOST_LEVELS = 8
 _ELEMENT = re.compile(r"<(?P<closes>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\s[^<>]*+)?)>")
 _TYPE = re.compile(r"""\btype\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"']+))""", re.IGNORECASE)
+_ID = re.compile(r'\bkb_id="([^"]*)"')
 _TYPED = ("enamex", "timex", "numex", "ne", "entity")  # MUC's, and their like
 _PLAIN = re.compile(r"<(?P<name>[^\W\d]\w++)>[^<>]++</(?P=name)>")
 # These lay out a page or a corpus, and are no types.
@@ -23,7 +24,9 @@ _LAYOUT = re.compile(
 )
 # OpenNLP's, and what Rasa and `tag --to text` write. The second has to differ from a link.
 _OPEN_NLP = re.compile(r"<START:([^\s<>]++)> ([^<>]*?) <END>")
-_BRACKETS = re.compile(r"""\[([^\[\]]++)\]\(([^\W\d][^\s()./:"<>]*+)(?: [^\s()]++)?\)""")
+_BRACKETS = re.compile(
+    r"""\[([^\[\]]++)\]\(([^\W\d][^\s()./:"<>]*+)(?: ([^\s()"\d]*+\d[^\s()"]*+))?\)"""
+)
 
 
 def recognizes(source: Source) -> bool:
@@ -65,20 +68,21 @@ def read(source: Source) -> Iterator[Passage]:
         )
 
     def marked(markup: str, _: int) -> Marked:
-        text, done, marks, opened = "", 0, [], list[tuple[int, str]]()
+        text, done, marks, opened = "", 0, [], list[Mark]()
         for element in _ELEMENT.finditer(markup):
             text, done = text + _unescaped(markup[done : element.start()]), element.end()
             if (name := label(element)) is None:
                 continue
             if not element["closes"]:
-                opened.append((len(text), name))
+                id = "".join(_ID.findall(element["rest"]))
+                opened.append(Mark(len(text), 0, _unescaped(name), id=id))
             elif opened:
-                start, name = opened.pop()
-                marks.append(Mark(start, len(text), name, text[start:]))
+                mark = opened.pop()
+                marks.append(mark._replace(end=len(text), said=text[mark.start :]))
             else:
                 raise BadRecord(f"{quoted(element[0])} closes nothing")
         if opened:
-            raise BadRecord(f"a name of the type {quoted(opened[-1][1])} is never closed")
+            raise BadRecord(f"a name of the type {quoted(opened[-1].label)} is never closed")
         return Marked(text + _unescaped(markup[done:]), marks)
 
     texts: list[tuple[int, str]] = []
@@ -98,7 +102,7 @@ def _as_elements(line: str) -> str:
     """From the inside out, since names may nest."""
     line = escape(line)
     for _ in range(_MOST_LEVELS):
-        line = _BRACKETS.sub(r'<ne type="\2">\1</ne>', line)
+        line = _BRACKETS.sub(r'<ne type="\2" kb_id="\3">\1</ne>', line)
     return line
 
 

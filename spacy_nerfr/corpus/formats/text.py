@@ -12,7 +12,8 @@ def render(entries: Iterable[Entry]) -> bytes:
     for each in entries:
         text, line, done = each.record["text"], [], 0
         for place, entity, opens in edges(each.ents):
-            line += [text[done:place], "[" if opens else f"]({entity['label']})"]
+            label = f"{entity['label']} {entity.get('id', '')}".strip()
+            line += [text[done:place], "[" if opens else f"]({label})"]
             done = place
         lines.append(plain("".join(line) + text[done:]).replace("\n", "\\n") + "\n")
     return "".join(lines).encode()

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from spacy.tokens import Span
 
-from spacy_nerfr.corpus.formats.entry import edges
+from spacy_nerfr.corpus.formats.html import marked_up
 from spacy_nerfr.support.escaping import html_text
 
 from .listings import Listing
@@ -35,12 +35,8 @@ def render_page(
 
 
 def _marked(text: str, ents: Sequence[Span]) -> str:
-    """A link cannot hold another, so it is on the label."""
-    parts, done = [], 0
-    marks = [{"start": e.start_char, "end": e.end_char, "number": i} for i, e in enumerate(ents)]
-    for place, mark, opens in edges(marks):
-        label = f"<small>{html_text(ents[mark['number']].label_)}</small>"
-        parts.append(html_text(text[done:place]))
-        parts.append("<mark>" if opens else f' <a href="#t{mark["number"]}">{label}</a></mark>')
-        done = place
-    return "".join(parts) + html_text(text[done:])
+    marks = (
+        {"start": each.start_char, "end": each.end_char, "label": each.label_, "href": f"#t{i}"}
+        for i, each in enumerate(ents)
+    )
+    return marked_up(text, marks)

@@ -19,18 +19,19 @@ VERSION_KEY, VERSION = "nerfr_labels", 1
 
 def recognizes(source: Source) -> bool:
     # The bytes first, since a last line that was cut may end inside a character.
-    if f'"{VERSION_KEY}"'.encode() not in source.data.partition(b"\n")[0]:
-        return False
-    return first_has(_whole_lines(source), VERSION_KEY)
+    is_named = f'"{VERSION_KEY}"'.encode() in source.data[:1_000_000]
+    return is_named and first_has(_whole_lines(source), VERSION_KEY)
 
 
 def _whole_lines(source: Source) -> Source:
     """Without a last line that a crash has cut short."""
     data = source.data
-    try:
-        json.loads(data[(cut := data.rfind(b"\n") + 1) :].strip() or b"0")
-    except (ValueError, RecursionError):
-        data = data[:cut]
+    last = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
+    if last.startswith((b"{", b"\0")):
+        try:
+            json.loads(last)
+        except (ValueError, RecursionError):
+            data = data.removesuffix(last)
     return Source(data, source.encoding, source.log, source.labeller, source.nlp)
 
 
@@ -40,7 +41,7 @@ def read(source: Source) -> Iterator[Passage]:
         log.note(Flaw.CUT_SHORT, whole.data.count(b"\n") + 1, "it has no end")
     items = list(values(whole))
     for line, record in items:
-        if isinstance(record, dict) and (version := record.get(VERSION_KEY, 1)) != VERSION:
+        if isinstance(record, dict) and str(version := record.get(VERSION_KEY, 1)) != str(VERSION):
             message = (
                 f"this answer is of format {quoted(version)}, and this release reads {VERSION}"
             )

@@ -30,4 +30,5 @@ def render(entries: Iterable[Entry]) -> bytes:
 
 
 def inert(lines: str) -> str:
+    """With an apostrophe before each line that a spreadsheet would run."""
     return _ACTIVE.sub("'", lines)
