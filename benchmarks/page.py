@@ -1,8 +1,5 @@
 """Markdown tables, and their marked places in the page."""
 
-import os
-import platform
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,7 +12,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str = 
     return f"{caption}\n\n".lstrip() + "\n".join(lines)
 
 
-def rewrite(page: Path, section: str, content: str, timed: bool = True) -> None:
+def rewrite(page: Path, section: str, content: str) -> None:
     """Replace what stands between the section's marks. A page that lacks them gains them."""
     start, end = f"<!-- {section} -->", f"<!-- /{section} -->"
     text = page.read_text("utf-8") if page.exists() else ""
@@ -24,14 +21,6 @@ def rewrite(page: Path, section: str, content: str, timed: bool = True) -> None:
     before, _, rest = text.partition(start)
     if end not in rest:
         raise ValueError(f"{page} has {start} but no {end} after it.")
-    machine = f"<sub>{_machine()}</sub>\n" if timed else ""
-    block = f"{start}\n{content}\n\n{machine}{end}"
+    block = f"{start}\n{content}\n{end}"
     with text_file(page) as stream:
         stream.write(before + block + rest.partition(end)[2])
-
-
-def _machine() -> str:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
-    processor = named[1] if named else platform.machine()
-    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}."

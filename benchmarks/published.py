@@ -9,7 +9,7 @@ from .systems import BOOST, System
 
 _COMBINED = ROOT / "configs" / "study" / "jnlpba-combined.cfg"
 _PROFILES = Path(__file__).with_name("reduced.cfg")
-_BOOSTER = {"es": "76.61", "nl": "75.36"}
+_BOOSTER = {"es": "76.61", "nl": "75.36†"}  # † from the Dutch files before they were corrected
 _STUDY = {
     System("maxent, the study's features", learner="maxent", config=_COMBINED): {"jnlpba": "67.24"},
     System("maxent, ours with class profiles", learner="maxent", config=_PROFILES): {

@@ -87,9 +87,9 @@ def main() -> None:
     for number, contrasts in CONCLUSIONS.items():
         headers = ["Difference in F1", *_COMPARED.values(), "Published: CRF / MaxEnt"]
         rows = (_contrast(each, runs[each.grid]) for each in contrasts)
-        rewrite(options.page, f"conclusion {number}", table(headers, rows), timed=False)
-    rewrite(options.page, "costs", _costs([runs[g] for g in _CORPORA.values()]), timed=False)
-    rewrite(options.page, "tables", "\n\n".join(_grid(*run) for run in runs.items()), timed=False)
+        rewrite(options.page, f"conclusion {number}", table(headers, rows))
+    rewrite(options.page, "costs", _costs([runs[g] for g in _CORPORA.values()]))
+    rewrite(options.page, "tables", "\n\n".join(_grid(*run) for run in runs.items()))
 
 
 def _contrast(contrast: Contrast, results: dict[str, Any]) -> list[str]:
