@@ -20,6 +20,7 @@ SECTIONS = {
     "calibration": "quality:calibration",
     "stages": "stages:stages",
     "latency": "latency:latency",
+    "evaluating": "waits:evaluating",
     "scaling": "scaling:scaling",
     "gazetteer": "gazetteer:gazetteer",
     "reduction-costs": "reductions:costs",

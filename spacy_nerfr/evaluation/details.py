@@ -10,7 +10,7 @@ from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.support.tally import Tally
 
 from .bootstrap import interval, resampled_f1
-from .mistakes import KINDS, by_doc, mistakes_in, overlap
+from .mistakes import KINDS, ByPlace, mistakes_in
 from .scores import Mention, Scores
 
 
@@ -38,8 +38,8 @@ def partial_matches(scores: Scores) -> dict[str, float]:
     """An entity counts if it overlaps one of its type on the other side."""
 
     def share(ours: Collection[Mention], theirs: Collection[Mention]) -> float:
-        near = by_doc(theirs)
-        met = (any(overlap(a, b) for b in near[a.doc] if a.label == b.label) for a in ours)
+        near = ByPlace(theirs)
+        met = (any(a.label == b.label for b in near.overlapping(a)) for a in ours)
         return sum(met) / max(len(ours), 1)
 
     p, r = share(scores.found, scores.expected), share(scores.expected, scores.found)

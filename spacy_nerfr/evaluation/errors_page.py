@@ -1,20 +1,31 @@
 """A model's errors as one HTML page. It has no script: the filters are styles."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+from itertools import islice
 
+import numpy as np
+from spacy.attrs import IDX
 from spacy.language import Language
+from spacy.tokens import Doc
 
+from spacy_nerfr.decoding.tagger import Tagger
+from spacy_nerfr.features.text.gold import Spans
+from spacy_nerfr.pipeline.batched import batches
+from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.support.escaping import html_text
 
-from .causes import causes_of
 from .explain.account import Contribution
+from .explain.decisions import named, weights_in
 from .explain.listings import Listing
 from .explain.page import render_page
-from .mistakes import CONTEXT, KINDS, Mistake, confusions, mistakes_in
+from .mistakes import CONTEXT, KINDS, Mistake, by_doc, confusions, mistakes_in
+from .predictions import predict
 from .scores import HEADERS, Mention, Scores
 
 MOST_LISTED = 5000
+_CAUSES_SHOWN = 5
 
 
 def errors_page(title: str, scores: Scores, nlp: Language, raw: bool) -> str:
@@ -81,3 +92,62 @@ def _in_context(mention: Mention, scores: Scores) -> str:
     after = after.rpartition(" ")[0] + " …" if len(text) > end + CONTEXT else after
     name = f"<mark>{html_text(text[start:end])} <small><bdi>{html_text(label)}</bdi></small></mark>"
     return html_text(before) + name + html_text(after)
+
+
+def causes_of(
+    mistakes: Sequence[Mistake], scores: Scores, nlp: Language, raw: bool
+) -> Iterator[list[Contribution]]:
+    """For each mistake, the features that most favoured the wrong tags over the right ones.
+
+    None are known of a tree, of an inner entity, or of another pipeline.
+    """
+    if not (recognizers := recognizers_of(nlp)):
+        yield from ([] for _ in mistakes)
+        return
+    in_doc: dict[int, list[Mistake]] = {}
+    for each in mistakes:
+        in_doc.setdefault(each.mention.doc, []).append(each)
+    expected, numbers = by_doc(scores.expected), iter(in_doc)
+    for gold in batches(scores.docs[number] for number in in_doc):
+        own = list(islice(numbers, len(gold)))
+        yield from _causes_in(
+            dict(zip(own, predict(nlp, gold, raw), strict=True)),
+            [each for number in own for each in in_doc[number]],
+            [each for number in own for each in expected[number]],
+            recognizers[-1].tagger,
+        )
+
+
+def _causes_in(
+    docs: dict[int, Doc], mistakes: list[Mistake], expected: list[Mention], tagger: Tagger
+) -> list[list[Contribution]]:
+    revised = tagger.analyse(list(docs.values()), keep_entities=False)
+    analysis, tagset = revised.first or revised, tagger.model.tagset
+    features = tagger.featurizer.encode(analysis.text)
+    starts = [number << 32 | doc.to_array(IDX).astype(np.int64) for number, doc in docs.items()]
+    places = np.concatenate(starts)[analysis.text.tokens]
+
+    def positions(doc: int, start: int, end: int) -> range:
+        keys = [doc << 32, doc << 32 | start + 1, doc << 32 | end]
+        docs_first, after_start, stop = places.searchsorted(keys).tolist()
+        return range(max(after_start - 1, docs_first), stop)
+
+    # Shortest first, so that the outer of nested entities stay.
+    by_length: dict[int, list[tuple[int, int, int]]] = {}
+    for doc, start, end, label in expected:
+        if label in tagset.labels and (span := positions(doc, start, end)):
+            row = span.start, span.stop, tagset.labels.index(label)
+            by_length.setdefault(len(span), []).append(row)
+    right = np.zeros_like(analysis.tags)
+    for _, rows in sorted(by_length.items()):
+        tagset.write(Spans(*np.array(rows).T), right)
+
+    causes = []
+    for mistake in mistakes:
+        sides = [each for each in (mistake.expected, mistake.found) if each]
+        region = positions(sides[0].doc, min(m.start for m in sides), max(m.end for m in sides))
+        found = weights_in(analysis, features, region, right) if region else []
+        found = [each for each in found if each[2] > each[3]]
+        causes.append(nlargest(_CAUSES_SHOWN, found, key=lambda each: each[2] - each[3]))
+    names = iter(named(analysis, tagger.featurizer, [each for own in causes for each in own]))
+    return [list(islice(names, len(own))) for own in causes]

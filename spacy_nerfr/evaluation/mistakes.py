@@ -1,7 +1,9 @@
 """What went wrong where the entities found differ from those expected."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from .scores import Mention, Scores
@@ -24,27 +26,39 @@ class Mistake(NamedTuple):
         return mention
 
 
+class ByPlace:
+    """Finds mentions without going through all those of a long document."""
+
+    def __init__(self, mentions: Iterable[Mention]) -> None:
+        self._mentions = sorted(mentions)
+        self._furthest = list(accumulate(((m.doc, m.end) for m in self._mentions), max))
+
+    def overlapping(self, other: Mention) -> list[Mention]:
+        first = bisect_right(self._furthest, (other.doc, other.start))
+        end = bisect_left(self._mentions, (other.doc, other.end))
+        return [each for each in self._mentions[first:end] if each.end > other.start]
+
+
 def mistakes_in(scores: Scores) -> list[Mistake]:
     """In the order of the text. Each expected entity that was not found is one mistake.
 
     It has the wrong type if its very edges were found, or a wrong boundary if a wrong entity
     overlaps it. A wrong entity that overlaps no such expected one is spurious.
     """
-    wrong = by_doc(scores.found - scores.expected)
+    wrong = ByPlace(scores.found - scores.expected)
     mistakes, explained = [], set()
     for each in scores.expected - scores.found:
-        over = [other for other in wrong[each.doc] if overlap(each, other)]
+        over = wrong.overlapping(each)
         explained.update(over)
-        best = max(over, key=lambda o: (o[:3] == each[:3], overlap(each, o)), default=None)
+        best = max(over, key=lambda o: (o[:3] == each[:3], _overlap(each, o)), default=None)
         kind = "missed" if best is None else "type" if best[:3] == each[:3] else "boundary"
         mistakes.append(Mistake(kind, each, best))
     mistakes += [Mistake("spurious", None, m) for m in scores.found - scores.expected - explained]
     return sorted(mistakes, key=lambda mistake: mistake.mention)
 
 
-def overlap(a: Mention, b: Mention) -> int:
-    """The characters that two mentions in one Doc share."""
-    return max(min(a.end, b.end) - max(a.start, b.start), 0)
+def _overlap(a: Mention, b: Mention) -> int:
+    return min(a.end, b.end) - max(a.start, b.start)
 
 
 def confusions(scores: Scores, mistakes: Sequence[Mistake]) -> dict[str, Any]:

@@ -1,11 +1,15 @@
+import random
 from dataclasses import replace
 
 import pytest
-from samples import labelled
+from samples import SAMPLE, labelled
 from spacy.vocab import Vocab
 
+import spacy_nerfr
 from spacy_nerfr.evaluation.details import by_novelty
-from spacy_nerfr.evaluation.mistakes import confusions, mistakes_in, surroundings
+from spacy_nerfr.evaluation.errors_page import causes_of
+from spacy_nerfr.evaluation.mistakes import ByPlace, confusions, mistakes_in, surroundings
+from spacy_nerfr.evaluation.predictions import score
 from spacy_nerfr.evaluation.scores import Mention, Scores, expected_in
 
 
@@ -38,3 +42,27 @@ def test_counts_by_sentence_and_by_novelty(scores):
 def test_a_mistake_is_shown_among_its_words(scores):
     shown = {"words": ["f", "g"], "expected": [[0, 1, "LOC"]], "found": [[1, 2, "PER"]]}
     assert surroundings(scores, mistakes_in(scores)[2].mention) == shown
+
+
+def test_overlaps_are_those_that_comparing_every_pair_finds():
+    rng = random.Random(0)
+    starts = rng.choices(range(60), k=80)
+    mentions = sorted({Mention(rng.randrange(3), a, a + rng.randint(1, 12), "X") for a in starts})
+    ours, theirs = mentions[::2], mentions[1::2]
+    for a in ours:
+        wanted = [b for b in theirs if a.doc == b.doc and a.start < b.end and b.start < a.end]
+        assert ByPlace(theirs).overlapping(a) == wanted
+
+
+def test_the_causes_of_a_mistake_do_not_depend_on_the_other_documents(trained):
+    docs = spacy_nerfr.read(SAMPLE / "hi/test.conll", "hi")
+    sentences = [sentence.as_doc() for doc in docs for sentence in doc.sents]
+
+    def causes(docs):
+        scores = score(trained, docs)
+        return list(causes_of(mistakes_in(scores), scores, trained, raw=False))
+
+    together = causes(sentences)
+    assert together == [each for doc in sentences for each in causes([doc])]
+    assert sum(map(bool, together)) > 1
+    assert all(each.weight > each.rival_weight for own in together for each in own)

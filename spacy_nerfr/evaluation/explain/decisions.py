@@ -1,6 +1,7 @@
 """Why each entity of a text was chosen."""
 
 import re
+from itertools import repeat
 
 import numpy as np
 from spacy.language import Language
@@ -23,6 +24,9 @@ from .rivals import runner_up
 
 # Each entity's sentence is searched again, which takes time in the square of its length.
 MAX_CHARACTERS = 10_000
+
+# A position, a feature's number or name, its weight for the chosen tag, and for the rival's.
+Weights = tuple[int, int | str, float, float]
 
 
 def explain_text(nlp: Language, text: str | Doc) -> list[Decision]:
@@ -65,7 +69,7 @@ def _decide(
         shares = model.search.confidence(analysis.evidence, analysis.rules, text.starts, spans)
         rivals = tuple(map(Rival, doc_spans(analysis, spans), shares.tolist()))
     region = range(inside[0], inside[-1] + 1)
-    found = contributions(analysis, featurizer, features, region, other)
+    found = named(analysis, featurizer, weights_in(analysis, features, region, other))
     found.sort(key=lambda each: -abs(each.weight - each.rival_weight))
     paths: tuple[tuple[str, Path], ...] = ()
     if isinstance(model, TreeModel):
@@ -76,21 +80,21 @@ def _decide(
     return Decision(entity, probability, runner_up=rivals, contributions=tuple(found), paths=paths)
 
 
-def contributions(
-    analysis: Analysis, featurizer: Featurizer, features: Ints, region: range, other: Ints | None
-) -> list[Contribution]:
+def weights_in(
+    analysis: Analysis, features: Ints, region: range, other: Ints | None
+) -> list[Weights]:
     """Every weight that the region's tags bring in, also as previous tags of what follows."""
     model, starts = analysis.model, analysis.text.starts
     sentence = starts.searchsorted(region.start, side="right") - 1
     first, end = starts[sentence : sentence + 2].tolist()
     sequences = [analysis.tags] if other is None else [analysis.tags, other]
     names = (*model.tagset.names, "<edge>")
-    found = []
+    found: list[Weights] = []
 
     def add(at: int, feature: str, weights: list[float]) -> None:
         if any(weights):
             weight, rival, *_ = *map(float, weights), 0.0
-            found.append(Contribution(_token(analysis, at), feature, weight, rival))
+            found.append((at, feature, weight, rival))
 
     for name, rows in analysis.added:
         for at in region:
@@ -99,9 +103,11 @@ def contributions(
         return found
     for at in range(region.start, min(region.stop + len(model.history), end)):
         if at in region:
-            active = features[at].tolist()
-            for feature, name in zip(active, featurizer.feature_names(active), strict=True):
-                add(at, name, [model.weights[feature, tags[at]] for tags in sequences])
+            rows = model.weights[features[at]]
+            own = rows[:, analysis.tags[at]].tolist()
+            rivals = repeat(0.0) if other is None else rows[:, other[at]].tolist()
+            every = zip(repeat(at), features[at].tolist(), own, rivals)
+            found += [each for each in every if each[2] or each[3]]
         for back, layer in enumerate(model.history, start=1):
             if at in region or at - back in region:
                 steps = [
@@ -113,7 +119,17 @@ def contributions(
     return found
 
 
+def named(analysis: Analysis, featurizer: Featurizer, found: list[Weights]) -> list[Contribution]:
+    """Looking names up takes about as long for one feature as for thousands."""
+    numbers = list({feature for _, feature, *_ in found if isinstance(feature, int)})
+    names = dict(zip(numbers, featurizer.feature_names(numbers), strict=True))
+    return [
+        Contribution(_token(analysis, at), names[f] if isinstance(f, int) else f, weight, rival)
+        for at, f, weight, rival in found
+    ]
+
+
 def _token(analysis: Analysis, position: int) -> str:
     text = analysis.text
-    word = text.docs[0][int(text.tokens[position])].text
+    word = text.strings[int(text.orths[text.tokens[position]])]
     return f"mark on {word}" if text.peeled[position] else word
