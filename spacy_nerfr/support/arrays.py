@@ -9,3 +9,10 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
+
+
+def ranges(firsts: Ints, counts: Ints) -> Ints:
+    """The ranges of these starts and lengths, end to end, in the type of `firsts`."""
+    numbers = np.repeat(firsts + counts - counts.cumsum(dtype=firsts.dtype), counts)
+    numbers += np.arange(len(numbers), dtype=numbers.dtype)
+    return numbers

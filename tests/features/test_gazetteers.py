@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 
@@ -11,6 +12,8 @@ from spacy_nerfr.features.gazetteer.file import read_entries
 from spacy_nerfr.features.registered import gazetteer
 from spacy_nerfr.features.training_text import TrainingText
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.language.fitted.cutter import JOINTS, Cutter
+from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
 
 LINES = [
@@ -66,9 +69,9 @@ def test_lists_are_read_as_people_save_them(listing, content):
         ("Agra\tLOC".encode("utf-16"), "not UTF-8"),
         ("\n", "has no names"),
         ("\x1b[32mAgra\tLOC", "control character"),
-        ("Ram\tPER\n\u200d\tLOC", ":2: the name has only invisible"),
-        ("a " * 101 + "\tLOC", "limit of 100 tokens"),
-        ("a" * 1001 + "\tLOC", "limit of 1,000 characters"),
+        ("\u200d\tLOC", ":1: the name has only invisible"),
+        ("[Term]\nname: Agra", ":1: this term has no id"),
+        (gzip.compress(b"Agra\tLOC\n" * 99)[:-9], "cut short"),
         ("".join(f"LOC\tname{i}\n" for i in range(300)), "name first"),
     ],
     ids=range(10),
@@ -188,3 +191,68 @@ def test_a_damaged_lexicon_is_refused(listing):
 def test_further_columns_and_other_orders_are_read(tmp_path, content):
     (tmp_path / "a=b.tsv").write_text(content)
     assert read_entries(str(tmp_path / "a=b.tsv"))[:2] == (["Agra"], ["LOC"])
+
+
+@pytest.mark.parametrize(
+    ("label", "content"),
+    [
+        ("", "Agra\tLOC\t146\n84633\tLOC\t7\nGaya\tLOC"),
+        ("", gzip.compress(b"Agra\tLOC\t146\r\n84633\tLOC\t7\r\nGaya\tLOC\t\r\n")),
+        (
+            "",
+            "st code\tType\tName\tVillageCode\n9\tLOC\tAgra\t146\n9\tLOC\t84633\t7\n9\tLOC\tGaya",
+        ),
+        ("LOC=", "Agra\t146\tUP\n84633\t7\tUP\nGaya\t\tBR"),
+        ("LOC=", "Agra\tCity\t146\n84633\tCity\t7\nGaya\tCity"),
+        ("LOC=", "id\tname\n146\tAgra\n7\t84633\n\tGaya"),
+        (
+            "",
+            '{"label": "LOC", "pattern": "Agra", "id": 146}\n'
+            '{"label": "LOC", "pattern": "84633", "id": "7"}\n{"label": "LOC", "pattern": "Gaya"}',
+        ),
+    ],
+    ids=range(7),
+)
+def test_ids_are_read_and_a_name_may_be_a_number(listing, label, content):
+    expected = (["Agra", "84633", "Gaya"], ["LOC"] * 3, ["146", "7", ""])
+    assert read_entries(label + listing(content))[:3] == expected
+
+
+def test_a_numeric_id_may_come_first(listing):
+    for label, content in (("", "146\tAgra\tLOC\n7\t12\tLOC"), ("LOC=", "146\tAgra\n7\t12")):
+        expected = (["Agra", "12"], ["LOC", "LOC"], ["146", "7"])
+        assert read_entries(label + listing(content))[:3] == expected
+
+
+def test_names_that_cannot_match_are_left_out_and_counted(listing):
+    nlp = spacy.blank("en")
+    names = ["a " * 101, "Agra", "a" * 1001, "b " * 150, "\u200d"]
+    path = listing("".join(f"{name}\tLOC\n" for name in names))
+    with pytest.warns(NerfrWarning, match="left out 4 of 5 names.* 2 with over 100 tokens") as said:
+        found = values(nlp, [labelled(nlp.vocab, LINES[0])], path=path, ignore_case=None)
+    assert found == ["", "", "", "U-LOC"] and len(said) == 1
+
+
+def test_an_ontology_gives_its_names_and_synonyms(listing):
+    path = listing(
+        'format-version: 1.4\nsynonymtypedef: x "X"\n\n[Term]\n! a comment\nid: X:1 ! one\n'
+        'synonym: "the \\"big\\" one!" EXACT x [A:1] {source="b"}\nsynonym: "thing" BROAD []\n'
+        'name: 1-{[2]}ol\\! {source="a"} ! said\nis_a: X:2 ! gone\n\n'
+        "[Term]\nid: X:2\nname: gone\nis_obsolete: true\n\n[Typedef]\nid: part_of\nname: part of\n"
+        '[Term]\nid: X:3\nname: last\nrelated_synonym: "final" []'
+    )
+    names = ["1-{[2]}ol!", 'the "big" one!', "last", "final"]
+    assert read_entries(path)[:3] == (names, ["X"] * 4, ["X:1", "X:1", "X:3", "X:3"])
+    assert read_entries(f"Chemical={path}").labels == ["Chemical"] * 4
+
+
+@pytest.mark.filterwarnings("ignore:.*To tag names")
+@pytest.mark.parametrize("cuts", ["", "-", JOINTS.replace(".", "")])
+def test_a_fitted_tokenizer_cuts_a_listed_name_as_it_cuts_text(listing, cuts):
+    draw, nlp = random.Random(0), spacy.blank("en")
+    nlp.tokenizer = FittedTokenizer(nlp.vocab, Cutter("en", "general", cuts))
+    marks = ["-", "-", "-", "-", ",", "(", ")", "'", "/", "+", " ", "ab", "N", "12", "@x.org", "é"]
+    names = [f"n{n}{''.join(draw.choices(marks, k=5))}z" for n in range(300)]
+    docs = [nlp(" ".join(name.split())) for name in names]
+    found = values(nlp, docs, path=listing("".join(f"{name}\tX\n" for name in names)))
+    assert all(found) and sum(value[0] in "BU" for value in found) == len(names)

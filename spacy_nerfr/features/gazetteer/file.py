@@ -1,32 +1,40 @@
-"""Reads a list of names: one on each line, perhaps with columns, or EntityRuler's patterns."""
+"""Reads a list of names: one on each line, perhaps with columns; EntityRuler's patterns; or OBO."""
 
 import csv
 import json
 import re
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from spacy_nerfr.corpus.log import Log, quoted
 from spacy_nerfr.support.errors import NerfrError
-from spacy_nerfr.support.lines import read_lines
+from spacy_nerfr.support.lines import Line, read_lines
+
+from .obo import FIRST_LINE, Row, obo_rows
 
 MAX_NAME_CHARACTERS = 1000
 _NAME_HEADINGS = {"name", "names", "pattern", "text", "phrase", "entity", "term"}
 _LABEL_HEADINGS = {"label", "labels", "type", "tag", "class", "category"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
-_FORM = "Write each line as the name, a tab, and its label; or give the list as LABEL=FILE."
+_FORM = "Write each line as the name, a tab, and its label; or give the list as LABEL=FILE"
 _NO_ROW = re.compile("sep=.|[,; ]+")  # as spreadsheets write
 _IS_JSON = re.compile(r"\{|\[\{|\[$")
+_ID_HEADING = re.compile(r"(?i:(^|[\W_])(ids?|codes?|cui|identifier)$)|[a-z](I[Dd]|Code)$")
+_DIGIT = re.compile(r"\d")
+_SAMPLE, _HEAD = 2000, 50_000  # some rows, of so many at the start, show what the columns hold
+_NO_CELLS = [""]  # at -1, for a column that the file lacks
 
 
 class Entries(NamedTuple):
-    """Each name, with single spaces; its label; and its line in the file."""
+    """Each name, with single spaces; its label; its id, or ""; and its line in the file."""
 
     names: list[str]
     labels: list[str]
+    ids: list[str]
     lines: list[int]
+    left_out: list[tuple[int, str]]  # a line, and why
 
 
 def label_and_path(given: str) -> tuple[str, str]:
@@ -37,48 +45,64 @@ def label_and_path(given: str) -> tuple[str, str]:
 
 
 def read_entries(given: str, skip_invalid: bool = False) -> Entries:
+    """A name that is too long to be met in text is left out, and counted."""
     only_label, path = label_and_path(given)
-    entries, log = Entries([], [], []), Log(path, skip_invalid)
-    read: Callable[[str], tuple[str, str]] | None = None
-    for number, line in read_lines(path):
-        if (line[0] == "#" and "\t" not in line.strip()) or _NO_ROW.fullmatch(line):
-            continue
-        if read is None and _IS_JSON.match(line.strip()):
-            read = _pattern
-        elif read is None:
-            cells = _cells(line, separator := _separator(line, path))
-            places = _named_columns(cells, bool(only_label))
-            read = partial(_columns, separator, places or (0, 1), only_label)
-            if places:
-                continue
-        try:
-            name, label = read(line)
-            _check(name, label, line)
-        except NerfrError as error:
-            cause, _, remedy = str(error).rstrip(".").rpartition(". ")
-            log.invalid(number, cause, remedy)
-            continue
-        if not (name.lower() in _NAME_HEADINGS and label.lower() in _LABEL_HEADINGS):
+    entries, log = Entries([], [], [], [], []), Log(path, skip_invalid)
+    shared: dict[str, str] = {}  # one string for each label and id
+    for number, name, label, id in _rows(path, only_label, log):
+        if len(name) > MAX_NAME_CHARACTERS:
+            entries.left_out.append((number, f"over {MAX_NAME_CHARACTERS:,} characters"))
+        elif _CONTROL.search(name + label + id):
+            log.invalid(number, f"found a control character: {quoted(name)}", "Remove it")
+        elif name and not (label.lower() in _LABEL_HEADINGS and name.lower() in _NAME_HEADINGS):
             entries.names.append(" ".join(name.split()))
-            entries.labels.append(only_label or label)
+            entries.labels.append(only_label or shared.setdefault(label, label))
+            entries.ids.append(shared.setdefault(id, id))
             entries.lines.append(number)
     if not entries.names:
-        raise NerfrError(f"{path} has no names. {_FORM}")
+        raise NerfrError(f"{path} has no names. {_FORM}.")
     log.warn()
     return entries
 
 
-def _check(name: str, label: str, line: str) -> None:
-    if len(name) > MAX_NAME_CHARACTERS:
-        limit = f"{MAX_NAME_CHARACTERS:,} characters"
-        raise NerfrError(f"the name is longer than the limit of {limit}. Remove it.")
-    if _CONTROL.search(name + label):
-        raise NerfrError(f"found a control character: {quoted(line)}. Remove it.")
+def _rows(path: str, label: str, log: Log) -> Iterator[Row]:
+    lines = (
+        (number, line)
+        for number, line in read_lines(path)
+        if not ((line[0] == "#" and "\t" not in line.strip()) or _NO_ROW.fullmatch(line))
+    )
+    if not (head := list(islice(lines, 1))):
+        return iter(())
+    first, every, name = head[0][1].strip(), chain(head, lines), path.lower().removesuffix(".gz")
+    if name.endswith(".obo") or FIRST_LINE.match(first):
+        return obo_rows(every, log)
+    if _IS_JSON.match(first):
+        return _patterns(every, log)
+    # Names hold commas, so only a .csv file is cut at them.
+    separator = max("\t,;", key=first.count) if name.endswith(".csv") else "\t"
+    return _table(every, separator, label, log)
 
 
-def _separator(line: str, path: str) -> str:
-    """Names hold commas, so only a .csv file is cut at them."""
-    return max("\t,;", key=line.count) if path.lower().endswith(".csv") else "\t"
+def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Iterator[Row]:
+    """What each column holds is decided once, since a name may look like an id."""
+    head = list(islice(lines, _HEAD))
+    sample = [_cells(line.rstrip(), separator) for _, line in head[:: len(head) // _SAMPLE + 1]]
+    named = _named_columns(sample, bool(label))
+    at_name, at_label, at_id = named or _usual_columns(sample, label)
+    width = len(sample[0]) if named else max(sum(map(bool, row)) for row in sample)
+    for number, line in chain(head[bool(named) :], lines):
+        cells = _cells(line.rstrip(), separator)
+        # A doubled tab is no column, but an empty cell is.
+        if "" in cells and (len(cells) > width or (not named and "" in cells[: 2 - bool(label)])):
+            cells = list(filter(None, cells))
+        cells += _NO_CELLS
+        if len(cells) > max(at_name, at_label) and cells[at_name] and (label or cells[at_label]):
+            id = cells[at_id] if at_id < len(cells) else ""
+            yield number, cells[at_name], label or cells[at_label], id
+        else:
+            log.invalid(
+                number, f"found no name and label with a tab between: {quoted(line)}", _FORM
+            )
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -88,25 +112,35 @@ def _cells(line: str, separator: str) -> list[str]:
     return list(map(_unquoted, cells) if '"' in line else cells)
 
 
-def _named_columns(cells: list[str], has_label: bool) -> tuple[int, int] | None:
-    """Those of the name and of the label, if these cells are a header."""
+def _named_columns(rows: list[list[str]], has_label: bool) -> tuple[int, int, int] | None:
+    """Those of the name, the label and the id, if the first row is a header. -1 is none."""
+    header = [cell.lower() for cell in rows[0]]
     name, label = (
-        next((i for i, cell in enumerate(cells) if cell.lower() in headings), None)
+        next((i for i, cell in enumerate(header) if cell in headings), -1)
         for headings in (_NAME_HEADINGS, _LABEL_HEADINGS)
     )
-    return None if name is None or (label is None and not has_label) else (name, label or 0)
+    if name < 0 or (label < 0 and not has_label):
+        return None
+    # Of `district code` and `village code`, the one that tells more rows apart.
+    ids = [i for i, cell in enumerate(rows[0]) if _ID_HEADING.search(cell)]
+    id = max(ids, key=lambda i: len({tuple(row[i : i + 1]) for row in rows}), default=-1)
+    return name, label, header.index("id") if "id" in header else id
 
 
-def _columns(separator: str, places: tuple[int, int], label: str, line: str) -> tuple[str, str]:
-    cells = _cells(line, separator)
-    if places == (0, 1):  # a doubled tab is no column
-        cells = list(filter(None, cells))
-        if len(cells) > (1 if label else 2) and cells[0].isdecimal():
-            del cells[0]  # an id
-    name, own = (cells[place] if place < len(cells) else "" for place in places)
-    if not (name and (label or own)):
-        raise NerfrError(f"found no name and label with a tab between: {quoted(line)}. {_FORM}")
-    return name, label or own
+def _usual_columns(rows: list[list[str]], label: str) -> tuple[int, int, int]:
+    """Name, label and id; or a numeric id first. With a `label`, its column may be left out."""
+    rows = [list(filter(None, row)) for row in rows]
+
+    def mostly(column: int, test: Callable[[str], object]) -> bool:
+        return 2 * sum(len(row) > column and bool(test(row[column])) for row in rows) > len(rows)
+
+    if mostly(0, str.isdecimal) and mostly(1 if label else 2, bool):
+        return 1, -1 if label else 2, 0
+    if not label:
+        return 0, 1, 2
+    seconds = {row[1] for row in rows if len(row) > 1}
+    are_labels = label in seconds or (mostly(2, bool) and not mostly(1, _DIGIT.search))
+    return 0, -1, 2 if are_labels else 1
 
 
 def _unquoted(cell: str) -> str:
@@ -117,21 +151,28 @@ def _unquoted(cell: str) -> str:
     return cell
 
 
-def _pattern(line: str) -> tuple[str, str]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        record = None
-    name, label = map((record if isinstance(record, dict) else {}).get, ("pattern", "label"))
-    if isinstance(name, list):
-        raise NerfrError(
-            "this is a token pattern, and only phrase patterns can be read. Write the name as a "
-            "string, or put an entity_ruler with such patterns before the recogniser."
-        )
-    if not (isinstance(name, str) and isinstance(label, str) and name.strip() and label.strip()):
-        raise NerfrError(
-            f"cannot read {quoted(line)}. Write one pattern a line, as in "
-            '{"label": "LOC", "pattern": "New Delhi"}.'
-        )
-    # A lone surrogate, which JSON can spell, is no text.
-    return name.encode(errors="replace").decode(), label.strip().encode(errors="replace").decode()
+def _patterns(lines: Iterable[Line], log: Log) -> Iterator[Row]:
+    for number, line in lines:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        fields = record if isinstance(record, dict) else {}
+        name, label, id = map(fields.get, ("pattern", "label", "id"))
+        if isinstance(name, list):
+            log.invalid(
+                number,
+                "this is a token pattern, and only phrase patterns can be read",
+                "Write the name as a string, or put an entity_ruler with such patterns before "
+                "the recogniser",
+            )
+        elif isinstance(name, str) and isinstance(label, str) and name.strip() and label.strip():
+            # A lone surrogate, which JSON can spell, is no text.
+            texts = (name, label, "" if id is None else str(id))
+            name, label, id = (
+                " ".join(each.split()).encode(errors="replace").decode() for each in texts
+            )
+            yield number, name, label, id
+        else:
+            remedy = 'Write one pattern a line, as in {"label": "LOC", "pattern": "New Delhi"}'
+            log.invalid(number, f"cannot read {quoted(line)}", remedy)

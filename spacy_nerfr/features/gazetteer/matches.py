@@ -14,10 +14,10 @@ from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Ints
-from spacy_nerfr.support.progress import quietly, warn
+from spacy_nerfr.support.progress import warn
 
 from .names import Names, Trie, labels_by_node, tally
-from .phrases import entity_phrases, listed_phrases, word_form
+from .phrases import Phrases, entity_phrases, listed_phrases, word_form
 
 _LEAST_WITH_CAPITALS = 0.01  # of the words; below that, a second reading is not worth its time
 
@@ -58,12 +58,12 @@ class ListedNames(Gazetteer):
             self.uses = (word_form(False), word_form(True))
 
     def prepare(self, nlp: Language, spelling: Spelling) -> None:
-        self._spelling = spelling
-        self._nlp: Language | None = nlp
-        self._use(self._read(nlp, self.uses[0]))
+        first, *self._caseless = listed_phrases(
+            self.path, nlp, spelling, self.uses, self.skip_invalid
+        )
+        self._use(self._names(first, self.uses[0]))
 
-    def _read(self, nlp: Language, form: str) -> Names:
-        phrases = listed_phrases(self.path, nlp, self._spelling, form, self.skip_invalid)
+    def _names(self, phrases: Phrases, form: str) -> Names:
         trie = Trie.of([phrases], form)
         nodes, labels, _ = tally(trie.nodes, phrases.labels)
         alone = np.bincount(nodes)[nodes] == 1
@@ -78,11 +78,10 @@ class ListedNames(Gazetteer):
         return Names(trie, label_at, tuple(numbers))
 
     def fit(self, text: Text, gold: Gold) -> Column:
-        nlp, self._nlp = self._nlp, None
+        caseless, self._caseless = self._caseless, []
         exact, last = (text.keys(form)[text.padded] for form in (self.uses[0], self.uses[-1]))
-        if nlp and np.mean(exact != last) > _LEAST_WITH_CAPITALS:
-            with quietly():  # said once
-                both = self.names, self._read(nlp, self.uses[-1])
+        if caseless and np.mean(exact != last) > _LEAST_WITH_CAPITALS:
+            both = self.names, self._names(caseless[0], self.uses[-1])
             self._use(max(both, key=lambda names: _agreement(names.find(text), gold.spans)))
         spans = self.names.find(text)
         met = [self.names.labels[label] for label in np.unique(spans.labels)]

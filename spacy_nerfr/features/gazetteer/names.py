@@ -9,7 +9,6 @@ import numpy as np
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.text.layout import Text
-from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.features.vocabulary import FIRST_VALUE, Vocabulary
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
 from spacy_nerfr.support.kernels import kernel
@@ -37,7 +36,7 @@ class Trie:
     @classmethod
     def of(cls, parts: Sequence[Phrases], form: str) -> "Trie":
         vocabulary = Vocabulary(((form, 0),))
-        words = vocabulary.add_values([Strings.joined([part.words for part in parts])])
+        words = np.concatenate([vocabulary.add_values([p.spelled])[p.words] for p in parts])
         return cls(vocabulary, words, np.concatenate([part.lengths for part in parts]))
 
 
@@ -84,10 +83,11 @@ class Names:
         kept = np.zeros(len(trie.nodes), dtype=bool)
         kept[np.unique(trie.nodes, return_index=True)[1]] = True
         kept &= self.label_at[trie.nodes] != NO_NAME
-        used, words = np.unique(trie.words[np.repeat(kept, trie.lengths)], return_inverse=True)
+        words = trie.words[np.repeat(kept, trie.lengths)]
+        is_used = np.bincount(words) > 0
         return {
-            "vocabulary": trie.vocabulary.take(used).to_data(),
-            "words": words,
+            "vocabulary": trie.vocabulary.take(np.flatnonzero(is_used)).to_data(),
+            "words": (is_used.cumsum(dtype=np.int32) - 1)[words],
             "lengths": trie.lengths[kept],
             "labels": self.label_at[trie.nodes[kept]],
             "label_names": self.labels,
