@@ -52,11 +52,14 @@ def _candidates(text: Text, orths: np.ndarray, brackets: np.ndarray) -> Iterator
         after = words(at + 1, min(at + 2 + _MOST_TOKENS, end))
         length = next((i for i, word in enumerate(after) if word in _ENDS), 0)
         short = "".join(after[:length])
-        is_short = 2 <= len(short) <= _MOST_CHARACTERS and short[0].isalnum()
-        if is_short and short != short.lower():
+        if is_short_form(short):
             before = words(max(first, at - 3 * len(short) - 5), at)
             if count := long_form(short, before):
                 yield at, at - count, length
+
+
+def is_short_form(word: str) -> bool:
+    return 2 <= len(word) <= _MOST_CHARACTERS and word[0].isalnum() and word != word.lower()
 
 
 def long_form(short: str, words: Sequence[str]) -> int:

@@ -6,6 +6,8 @@ import math
 import zipfile
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -73,9 +75,16 @@ def _to_data(tagger: Tagger) -> dict[str, Any]:
 
 def from_bytes(content: bytes, source: str = "The model") -> Tagger | None:
     """Checks every shape and index, since the kernels do not."""
-    try:
+    with checking(source):
         data = unpack(content, source)
         return None if data["kind"] is None else _from_data(data, source)
+
+
+@contextmanager
+def checking(source: str) -> Iterator[None]:
+    """Whatever goes wrong while a file is opened is damage."""
+    try:
+        yield
     except NerfrError:
         raise
     except _DAMAGE as error:
@@ -141,10 +150,11 @@ def unpack(content: bytes, source: str) -> dict[str, Any]:
         assert archive.zip
         if {entry.compress_type for entry in archive.zip.infolist()} - _COMPRESSIONS:
             raise ValueError("an entry has a compression that is never written")
-        # Reading an entry as an array can stop short of its checksum.
-        if archive.zip.testzip():
-            raise ValueError("a checksum is wrong")
-        entries = dict(archive)
+        # Each is read whole first, since reading it as an array can stop short of its checksum.
+        entries = {
+            name: np.lib.format.read_array(io.BytesIO(archive.zip.read(f"{name}.npy")))
+            for name in archive.files
+        }
     header = entries["header"].tobytes()
     version = json.loads(header)["format"]
     if version > FORMAT_VERSION:

@@ -94,3 +94,15 @@ def make_sentencizer(nlp: Language, name: str) -> Pipe:
     from .sentencizer import Sentencizer
 
     return Sentencizer(name)
+
+
+@Language.factory(
+    "nerfr_linker",
+    default_config={"threshold": None},
+    requires=["doc.ents", "token.ent_iob", "token.ent_type"],
+    assigns=["token.ent_kb_id"],
+)
+def make_linker(nlp: Language, name: str, threshold: float | None) -> Pipe:
+    from .linker import Linker
+
+    return Linker(nlp, name, threshold)

@@ -1,0 +1,185 @@
+"""The entries that each mention may mean, and the evidence for each."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spacy_nerfr.corpus.mention import Mention
+from spacy_nerfr.features.text.strings import Strings
+from spacy_nerfr.language.patterns import LETTER
+from spacy_nerfr.support.arrays import Bools, Floats, Ints, ranges
+
+from .dictionary import Dictionary, Matches, gaps
+from .keys import Digests, keys_of
+from .readings import abbreviations_in, spelled_out
+from .variants import is_slip_for
+
+# The weight of each feature, as log odds against having no id. Training starts from these and is
+# drawn towards them, and a linker made from a list alone keeps them.
+DEFAULT_WEIGHTS = {
+    "same letters": 2.0,
+    "same words": 1.0,
+    "as written": 1.0,
+    "times in training": 1.5,
+    "listed": 0.5,
+    "short and not as written": -2.0,
+    "second reading": -2.0,
+    "preferred name": 0.7,
+    "other letters": -6.0,
+    "share of the mention": 1.5,
+    "share of the entry": 3.0,
+    "nearly the same": 3.0,
+    "below the nearest": -4.0,
+    "concept in training": 1.0,
+    "number that the mention lacks": -1.5,
+    "number that the entry lacks": -1.0,
+    "one slip": 2.0,
+    "synonym": 2.0,
+    "usual synonym": 5.0,
+    "learned ending": 5.0,
+    "short ending": 2.0,
+    "named in the document": 1.2,
+    "suggested in the document": 0.5,
+}
+_REST_OF_WORD = re.compile(f"{LETTER}{{1,20}}")
+_SHORT = 4  # letters
+
+
+class Case(NamedTuple):
+    """A name in a document. `second` is tried if `name` matches nothing as well.
+
+    That is the short form that `name` spells out, or the word that a tokenizer cut `name` from.
+    """
+
+    doc: int
+    label: str
+    name: str
+    second: str = ""
+
+
+class Candidates(NamedTuple):
+    """In the order of their cases. features: (candidates, len(DEFAULT_WEIGHTS))."""
+
+    cases: Ints
+    entries: Ints
+    features: Floats
+
+    def probabilities(self, weights: Floats) -> Floats:
+        """Those of a case leave room for its having no id."""
+        odds = np.exp((self.features @ weights).clip(-50, 50))
+        return odds / (1 + np.bincount(self.cases, odds))[self.cases]
+
+
+def cases_in(doc: int, text: str, mentions: Sequence[Mention]) -> list[Case]:
+    abbreviations = abbreviations_in(text, [each[:2] for each in mentions]) if mentions else {}
+    cases, known = [], dict[str, str]()
+    for start, end, label, *_ in mentions:
+        name = text[start:end]
+        if name not in known:
+            known[name] = spelled_out(name, abbreviations) if abbreviations else name
+        if known[name] != name:
+            cases.append(Case(doc, label, known[name], name))
+        else:
+            rest = _REST_OF_WORD.match(text, end)
+            cases.append(Case(doc, label, name, name + rest[0] if rest else ""))
+    return cases
+
+
+def candidates_of(
+    cases: Sequence[Case], dictionary: Dictionary, counts: Ints, fitting: Callable[[str], Bools]
+) -> Candidates:
+    """`counts` stands for the dictionary's own. `fitting` gives the kinds that suit a label."""
+    readings = [
+        (number, name, is_second)
+        for number, case in enumerate(cases)
+        for is_second, name in ((False, case.name), (True, case.second))
+        if name or not is_second
+    ]
+    names = list(dict.fromkeys(name for _, name, _ in readings))
+    key_of = dict(zip(names, keys_of(names, dictionary.spelling), strict=True))
+    wanted = [(cases[case].label, key_of[name], is_second) for case, name, is_second in readings]
+    queries = sorted(set(wanted))
+    keys, is_second = [key for _, key, _ in queries], np.array([each[2] for each in queries])
+    matches = _matches(queries, dictionary, counts, fitting)
+
+    # From here on, a row is one match of one reading.
+    numbers = {query: number for number, query in enumerate(queries)}
+    asked, sizes = np.array(list(map(numbers.__getitem__, wanted))), np.zeros(len(queries), int)
+    np.add.at(sizes, matches.queries, 1)
+    rows = ranges((sizes.cumsum() - sizes)[asked], sizes[asked])
+    reading = np.repeat(np.arange(len(readings)), sizes[asked])
+    query, entries, exact, shares, cut, synonym = (each[rows] for each in matches)
+    gap, loose, second = gaps(query, shares), ~exact, is_second[query]
+    owners = np.array([each[0] for each in readings])[reading]
+    concepts = dictionary.concepts[entries]
+
+    strings = Strings.of(keys)
+    own, listed = Digests.of(strings), dictionary.digests
+    as_written, has_ending, is_slip = np.zeros((3, len(rows)), dtype=bool)
+    pairs = zip(reading[exact].tolist(), entries[exact].tolist(), strict=True)
+    as_written[exact] = [readings[r][1] == dictionary.names[entry] for r, entry in pairs]
+    pairs = zip(query[cut > 0].tolist(), cut[cut > 0].tolist(), strict=True)
+    has_ending[cut > 0] = [keys[q][-length:] in dictionary.endings for q, length in pairs]
+    nearest = loose & (gap == 0)
+    pairs = zip(query[nearest].tolist(), entries[nearest].tolist(), strict=True)
+    is_slip[nearest] = [is_slip_for(keys[q], dictionary.keys[entry]) for q, entry in pairs]
+    is_trained = np.zeros(len(dictionary.ids), dtype=bool)
+    is_trained[dictionary.concepts[dictionary.mentioned[counts[dictionary.mentioned] > 0]]] = True
+    other_codes = loose & (own.codes[query] != listed.codes[entries])
+    in_doc = np.array([case.doc for case in cases])[owners] * len(dictionary.ids) + concepts
+    features = {
+        "same letters": exact,
+        "same words": exact & (own.words[query] == listed.words[entries]),
+        "as written": as_written,
+        "times in training": np.log1p(counts[entries]) * (exact & ~second),
+        "listed": exact & dictionary.is_listed[entries],
+        "short and not as written": exact & (strings.lengths[query] <= _SHORT) & ~as_written,
+        "second reading": second,
+        "preferred name": dictionary.is_preferred[entries],
+        "other letters": loose,
+        "share of the mention": shares[:, 0] * loose,
+        "share of the entry": shares[:, 1] * loose,
+        "nearly the same": shares.prod(axis=1) ** 2 * loose,
+        "below the nearest": gap,
+        "concept in training": is_trained[concepts] & loose,
+        "number that the mention lacks": other_codes & (listed.codes[entries] != 0),
+        "number that the entry lacks": other_codes & (own.codes[query] != 0),
+        "one slip": is_slip,
+        "synonym": synonym > 0,
+        "usual synonym": np.sqrt(synonym),
+        "learned ending": has_ending,
+        "short ending": (cut > 0) & (cut <= 2) & (strings.lengths[query] - cut >= _SHORT),
+        "named in the document": _by_another(in_doc, query, exact & ~second),
+        "suggested in the document": _by_another(in_doc, query, nearest),
+    }
+    columns = np.array([features[name] for name in DEFAULT_WEIGHTS], dtype=np.float32)
+    return Candidates(owners, entries, columns.T)
+
+
+def _matches(
+    queries: list[tuple[str, str, bool]],
+    dictionary: Dictionary,
+    counts: Ints,
+    fitting: Callable[[str], Bools],
+) -> Matches:
+    """queries: sorted, each a label, a key and whether it must match exactly."""
+    parts, first = [], 0
+    for label in dict.fromkeys(query[0] for query in queries):
+        _, keys, is_strict = zip(*(query for query in queries if query[0] == label), strict=True)
+        allowed = fitting(label).take(dictionary.kinds)
+        allowed[dictionary.n_listed :] &= counts[dictionary.n_listed :] > 0
+        found = dictionary.search(keys, ~np.array(is_strict), allowed)
+        parts.append(found._replace(queries=found.queries + first))
+        first += len(keys)
+    return Matches(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _by_another(places: Ints, queries: Ints, votes: Bools) -> Bools:
+    """Whether a row of another query, in the same place, has a vote."""
+    distinct, place = np.unique(places, return_inverse=True)
+    low, high = np.full(len(distinct), np.iinfo(int).max), np.full(len(distinct), -1)
+    np.minimum.at(low, place[votes], queries[votes])
+    np.maximum.at(high, place[votes], queries[votes])
+    return (low[place] < queries) | (high[place] > queries)

@@ -1,0 +1,95 @@
+"""The form in which names are compared. Saved linkers hold it, so it may never change."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from spacy_nerfr.features.text.strings import Strings
+from spacy_nerfr.language.normalize import Spelling
+from spacy_nerfr.support.arrays import Hashes, Ints
+from spacy_nerfr.support.kernels import kernel
+
+_LONE_GREEK = re.compile("[α-ω](?<![α-ω].)(?![α-ω])")
+_POSSESSIVE = re.compile(r"['’]s\b")
+_NUMBER = re.compile("([0-9]+)")
+_PLURAL = re.compile("(?<=[a-z]{2}[^isu])s$")
+_ROMAN = {word: str(n) for n, word in enumerate("i ii iii iv v vi vii viii ix".split(), 1)}  # noqa: SIM905
+_BRITISH = {"ae": "e", "oe": "e", "our": "or", "ph": "f"}
+
+
+def keys_of(names: Sequence[str], spelling: Spelling) -> list[str]:
+    """Lower-case words with single spaces between: no punctuation, Latin accents or plurals."""
+    whole = (spelling.on_one_line(name) if "\n" in name else name for name in names)
+    lines = spelling("\n".join(whole)).casefold()
+    lines = _LONE_GREEK.sub(_spelled, _POSSESSIVE.sub("", lines))
+    lines = lines.translate({ord(each): _plain(each) for each in set(lines) - {"\n"}})
+    return [" ".join(map(_stem, line.split())) for line in lines.split("\n")][: len(names)]
+
+
+def _spelled(letter: re.Match[str]) -> str:
+    return f" {unicodedata.name(letter[0]).split()[-1].lower().replace('lamda', 'lambda')} "
+
+
+@cache
+def _plain(character: str) -> str:
+    if unicodedata.category(character)[0] not in "LMN":
+        return " "
+    base = unicodedata.normalize("NFKD", character)[0]
+    return base if base.isascii() and base.isalnum() else character
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    if not (word.isalpha() or word.isdigit()) and len(parts := _NUMBER.split(word)) > 1:
+        return " ".join(map(_stem, filter(None, parts)))
+    if len(word) > 4:
+        for british, american in _BRITISH.items():
+            word = word.replace(british, american)
+        if word.endswith("ies"):
+            return word[:-3] + "y"
+    return _ROMAN.get(word) or _PLURAL.sub("", word)
+
+
+class Digests(NamedTuple):
+    """Hashes of keys. They are never saved.
+
+    letters  of the key without its spaces
+    words    the sum of its words' hashes, so their order plays no part
+    codes    that sum for its numbers and lone Latin letters, which tell like names apart; or 0
+    """
+
+    letters: Hashes
+    words: Hashes
+    codes: Hashes
+
+    @classmethod
+    def of(cls, keys: Strings) -> "Digests":
+        return cls(*_digests(keys.codes, keys.starts, keys.ends))
+
+
+@kernel
+def _mixed(state: np.uint64, code: int) -> np.uint64:
+    state = (state ^ np.uint64(code)) * np.uint64(0x9FB21C651E98DF25)
+    return state ^ state >> np.uint64(29)
+
+
+@kernel
+def _digests(codes: Ints, starts: Ints, ends: Ints) -> Hashes:
+    digests = np.zeros((3, len(starts)), dtype=np.uint64)
+    for key in range(len(starts)):
+        letters, word, first = np.uint64(1), np.uint64(1), starts[key]
+        for at in range(starts[key], ends[key]):
+            code = codes[at]
+            if code != 32:
+                letters, word = _mixed(letters, code), _mixed(word, code)
+            if code != 32 and (at + 1 == ends[key] or codes[at + 1] == 32):
+                digests[1, key] += word
+                if 48 <= code <= 57 or (at == first and code < 128):
+                    digests[2, key] += word
+                word, first = np.uint64(1), at + 2
+        digests[0, key] = letters
+    return digests

@@ -1,0 +1,192 @@
+"""The spaCy component that gives entities their ids."""
+
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from spacy_nerfr.corpus.mention import Mention
+from spacy_nerfr.corpus.offsets import linked_spans
+from spacy_nerfr.decoding import model_file
+from spacy_nerfr.features.gazetteer.file import read_entries
+from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
+from spacy_nerfr.language.normalize import Spelling
+from spacy_nerfr.linking.model import Link, LinkModel
+from spacy_nerfr.linking.readings import abbreviations_in
+from spacy_nerfr.support.checks import require_range
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.output import binary_file
+from spacy_nerfr.support.requirement import require_this_release
+
+from .batched import BatchedPipe
+
+_FILE = "links.npz"
+_LINKS = "nerfr_links"  # in `doc.user_data`, as plain lists, which survive a DocBin
+
+_Path = str | PathLike[str]
+
+
+class Linker(BatchedPipe):
+    """Sets `kb_id_` on the entities of the types that it has ids for."""
+
+    def __init__(self, nlp: Language, name: str, threshold: float | None) -> None:
+        self.nlp, self.name, self.threshold = nlp, name, threshold
+        self._model: LinkModel | None = None
+
+    @property
+    def model(self) -> LinkModel:
+        if self._model is None:
+            raise NerfrError(
+                f"The component {self.name!r} has no names yet. Call its fit(lists=[...]), or run "
+                "`nerfr train --link`."
+            )
+        return self._model
+
+    @property
+    def threshold(self) -> float:
+        """A link that scores less is not made. Set it to None for the model's own."""
+        return self.model.threshold if self._threshold is None else self._threshold
+
+    @threshold.setter
+    def threshold(self, threshold: float | None) -> None:
+        if threshold is not None:
+            require_range("threshold", threshold, 0, 1)
+        self._threshold = threshold
+
+    def fit(
+        self,
+        docs: Iterable[Doc] = (),
+        lists: _Path | Iterable[_Path] = (),
+        *,
+        skip_invalid: bool = False,
+    ) -> Self:
+        """Learn from the ids of the entities in `docs`, from lists of names, or from both."""
+        from spacy_nerfr.linking.trainer import fit_links
+
+        docs, paths = list(docs), [lists] if isinstance(lists, str | PathLike) else lists
+        mentions = [[Mention(*each[:3], id=each.id) for each in linked_spans(doc)] for doc in docs]
+        entries = (read_entries(str(path), skip_invalid) for path in paths)
+        labels = {label for each in self.nlp.pipe_labels.values() for label in each}
+        endings: frozenset[str] = frozenset()
+        if isinstance(tokenizer := self.nlp.tokenizer, FittedTokenizer):
+            endings = tokenizer.cutter.endings.sure | tokenizer.cutter.endings.unsure
+        texts, spelling = [doc.text for doc in docs], Spelling.of(self.nlp.lang)
+        self._use(fit_links(texts, mentions, entries, spelling, labels, endings))
+        return self
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        lists: Sequence[str] = (),
+    ) -> None:
+        self.nlp = nlp or self.nlp
+        self.fit((example.reference for example in get_examples()), lists)
+
+    def annotate(self, docs: Sequence[Doc]) -> None:
+        """`doc.ents`, and the spans of a group that has scores, as a nested model's has."""
+        groups = [[g for g in doc.spans.values() if "scores" in g.attrs] for doc in docs]
+        ents = [doc.ents for doc in docs]
+        mentions = [
+            [_mention(span) for spans in (own, *others) for span in spans]
+            for own, others in zip(ents, groups, strict=True)
+        ]
+        found = self.model.link([doc.text for doc in docs], mentions, self.threshold)
+        ours = self._ours(mentions)
+        for doc, own, others, links in zip(docs, ents, groups, map(iter, found), strict=True):
+            kept = doc.user_data.setdefault(_LINKS, {})
+            for spans in (own, *others):
+                for at, (span, link) in enumerate(zip(spans, links, strict=False)):
+                    if link:
+                        kept[_place(span)] = list(link)
+                    if span.label_ in ours and (link or span.kb_id):
+                        span.kb_id = key = doc.vocab.strings.add(link.id if link else "")
+                        if spans is not own:
+                            spans[at] = span
+                        for token in span if spans is own else ():
+                            token.ent_kb_id = key
+
+    def revise_mentions(
+        self, texts: Sequence[str], mentions: Sequence[list[Mention]]
+    ) -> list[list[Mention]]:
+        """As `annotate`, with no Docs."""
+        found, ours = self.model.link(texts, mentions, self.threshold), self._ours(mentions)
+        return [
+            [
+                Mention(*each[:4], *((link.id, link.name, link.score) if link else ()))
+                if each.label in ours
+                else each
+                for each, link in zip(own, links, strict=True)
+            ]
+            for own, links in zip(mentions, found, strict=True)
+        ]
+
+    def _ours(self, mentions: Sequence[Sequence[Mention]]) -> set[str]:
+        """The types that it links. The others may have ids from another linker."""
+        labels = {each.label for own in mentions for each in own}
+        return {label for label in labels if self.model.fitting(label).any()}
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        data = self._model.to_data() if self._model else None
+        return model_file.pack({"format": model_file.FORMAT_VERSION, "links": data})
+
+    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        self._use(_read(content, f"The model of {self.name!r}"))
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        with binary_file(Path(path) / _FILE) as stream:
+            stream.write(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        file = Path(path) / _FILE
+        if not file.is_file():
+            raise NerfrError(f"{file} is missing. Copy the whole pipeline again, or retrain.")
+        self._use(_read(file.read_bytes(), str(file)))
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (None, self.name, None), vars(self) | {"_model": self.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _model=_read(state["_model"], "The linker"))
+
+    def _use(self, model: LinkModel | None) -> None:
+        self._model = model
+        require_this_release(self.nlp)
+
+
+def linkers_of(nlp: Language) -> list[Linker]:
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Linker)]
+
+
+def _read(content: bytes, source: str) -> LinkModel | None:
+    with model_file.checking(source):
+        data = model_file.unpack(content, source)["links"]
+        return LinkModel.from_data(data) if data else None
+
+
+def _mention(span: Span) -> Mention:
+    return Mention(span.start_char, span.end_char, span.label_)
+
+
+def _place(span: Span) -> str:
+    return f"{span.start_char} {span.end_char}"
+
+
+def _link_of(span: Span) -> Link | None:
+    kept = span.doc.user_data.get(_LINKS, {}).get(_place(span))
+    return Link(*kept) if kept and kept[0] == span.kb_id_ else None
+
+
+def _abbreviations_of(doc: Doc) -> dict[str, str]:
+    return abbreviations_in(doc.text, [(span.start_char, span.end_char) for span in doc.ents])
+
+
+Span.set_extension("nerfr_link", getter=_link_of, force=True)
+Doc.set_extension("nerfr_abbreviations", getter=_abbreviations_of, force=True)
