@@ -1,6 +1,5 @@
 """The sections on the labelling loop: choosing sentences, and finding wrong labels."""
 
-import json
 import random
 from statistics import mean
 
@@ -9,9 +8,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 
 import spacy_nerfr
-from spacy_nerfr.bulk.annotator import Annotator, Settings
-from spacy_nerfr.bulk.reading import Batch
-from spacy_nerfr.bulk.uncertainty import choose
+from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.bulk.uncertainty import choose_sentences
 from spacy_nerfr.corpus.passage import LocatedDoc, Passage, build_doc, entities_of
 from spacy_nerfr.evaluation.suspects import find_suspects
 
@@ -25,11 +23,9 @@ _SENTENCES, _SPOILED = 3000, 150
 
 def _chosen(nlp: Language, pool: list[Doc], count: int) -> list[int]:
     """As `tag --uncertain` chooses from a DocBin."""
-    annotate = Annotator(nlp, Settings("jsonl", uncertain=count))
     parts = [range(len(pool))[first : first + 1000] for first in range(0, len(pool), 1000)]
     batches = (Batch("", [*p], DocBin(docs=(pool[i] for i in p)).to_bytes()) for p in parts)
-    best = choose(map(annotate, batches), count)  # type: ignore[arg-type]
-    return [json.loads(each.content)["origin"]["line"] for each in best]
+    return [each.origin["line"] for each in choose_sentences(nlp, batches, count)]
 
 
 def _trained(docs: list[Doc], corpus: Corpus, test: list[Doc]) -> tuple[Language, float]:

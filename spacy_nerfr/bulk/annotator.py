@@ -1,26 +1,32 @@
 """Tags one batch and renders it, in whichever process the batch has reached."""
 
 import re
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from dataclasses import dataclass
+from itertools import count, takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span, SpanGroup
+from spacy.vocab import Vocab
 
-from spacy_nerfr.corpus.formats.entry import Entry, fields_of
+from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.listing import FORMATS
-from spacy_nerfr.corpus.passage import ANNOTATION, OFFSETS
+from spacy_nerfr.corpus.mention import Mention
+from spacy_nerfr.corpus.passage import FIELDS, OFFSETS
+from spacy_nerfr.decoding.analysis import Analysis
+from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.pipeline.batched import run_component
 from spacy_nerfr.pipeline.loading import recognizers_of
+from spacy_nerfr.pipeline.recognizer import Recognizer
+from spacy_nerfr.pipeline.writing import write_entities, write_spans
 from spacy_nerfr.support.errors import NerfrError
 
+from .fields import Record, with_field
 from .texts import Batch, record_of
-from .uncertainty import Survey, leave_unknown, survey
 
 # spaCy keeps every word it meets, unless it is in a memory zone; but there its tokenizer caches
 # nothing. So the first words, which include the frequent ones, are met outside.
@@ -34,161 +40,195 @@ _ENTITY_COLUMNS: list[Any] = ["ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"]
 class Settings:
     to: str
     threshold: float | None = None
-    uncertain: int | None = None
     certainty: float = 0  # tags that are less probable than this are left unknown
 
 
+class Tagged(NamedTuple):
+    """A batch, by document. The last two are the last recogniser's, if there is one."""
+
+    records: list[Record]
+    docs: Sequence[Any]  # each is None if nobody needs it
+    mentions: Sequence[list[Mention]]
+    analysis: Analysis | None
+    tokens: Columns | None
+
+
 class Annotator:
-    """Takes over its pipeline. One thread uses it at a time."""
+    """One thread uses it at a time. It changes nothing of its pipeline.
+
+    Components at the pipeline's end that have `revise_mentions(texts, mentions)`, as a linker
+    does, need no Docs: that method is called in their place.
+    """
 
     def __init__(self, nlp: Language, settings: Settings) -> None:
         self.nlp, self.settings = nlp, settings
+        self._pipes: list[Any] = [pipe for _, pipe in nlp.pipeline]
+        revisers = takewhile(lambda pipe: hasattr(pipe, "revise_mentions"), self._pipes[::-1])
+        self._revisers = [] if settings.to == "spacy" else [*revisers][::-1]
+        del self._pipes[len(self._pipes) - len(self._revisers) :]
         # A teacher may be any pipeline.
-        self.recognizer, self.key = next(reversed(recognizers_of(nlp)), None), "nerfr"
-        if self.recognizer:
-            self.key = self.recognizer.spans_key = self.recognizer.spans_key or self.key
-        if settings.threshold is not None:
-            for recognizer in recognizers_of(nlp):
-                recognizer.threshold = settings.threshold
+        self._last = next(reversed(recognizers_of(nlp)), None)
+        # Making Docs takes longer than all the rest, so it is spared if nobody reads them.
+        self._needs_no_docs = (
+            self._last is not None
+            and self._pipes == [self._last]
+            and type(nlp.tokenizer) is FittedTokenizer
+            and not self._last.tagger.featurizer.word_table().needs
+            and not (settings.certainty or FORMATS[settings.to].has_tokens)
+        )
         self._most_strings = len(nlp.vocab.strings) + _LASTING_STRINGS
 
-    def __call__(self, batch: Batch) -> bytes | Survey:
-        """The rendered batch; or with `uncertain`, its best sentences rendered one by one."""
-        is_full = len(self.nlp.vocab.strings) > self._most_strings
+    def __call__(self, batch: Batch) -> Any:
+        is_full = len(self.nlp.vocab.strings) > self._most_strings and not self._is_quick(batch)
         with self.nlp.memory_zone() if is_full else nullcontext():
             try:
-                return self._render(batch)
+                return self.result(batch, self._tag(batch))
             except NerfrError as error:
                 # A zone that an exception passes through is never closed.
                 failure = error
-        raise NerfrError(f"{batch.file}: {failure}")
+        raise failure
 
-    def _render(self, batch: Batch) -> bytes | Survey:
-        render, count = FORMATS[self.settings.to].module.render, self.settings.uncertain
-        if self._needs_no_docs and not isinstance(batch.content, bytes):
-            return render(_numbered(self._straight_from_text(batch.content), batch))
-        docs, records = self._open(batch)
-        for _, pipe in self.nlp.pipeline:
-            if self.recognizer and pipe is self.recognizer and (count or self.settings.certainty):
-                analysis = self.recognizer.annotate(docs).analyses[0]
-                if count:
-                    words, sentences = survey(analysis, count)
-                else:
-                    leave_unknown(analysis, self.settings.certainty)
+    def result(self, batch: Batch, tagged: Tagged) -> Any:
+        """The rendered batch."""
+        records = tagged.records
+        if self.settings.to == "label-studio" and tagged.analysis:  # which sorts tasks by this
+            chances = (float(f"{each:.4g}") for each in tagged.analysis.document_confidence())
+            records = [
+                with_field(r, "confidence", c) for r, c in zip(records, chances, strict=True)
+            ]
+        return self.render(tagged.docs, records, tagged.mentions, count(batch.first))
+
+    def render(
+        self,
+        docs: Sequence[Any],
+        records: Sequence[Record],
+        mentions: Sequence[list[Mention]],
+        numbers: Iterable[int],
+    ) -> bytes:
+        if self.settings.to == "spacy" and self._last:
+            for doc, own in zip(docs, mentions, strict=True):
+                _write_group(doc, own, self._last.spans_key or "nerfr")
+        parts = zip(docs, records, mentions, numbers, strict=False)
+        entries = [Entry(doc, record, own, True, n) for doc, record, own, n in parts]
+        rendered: bytes = FORMATS[self.settings.to].module.render(entries)
+        return rendered
+
+    def _own(self, recognizer: Recognizer) -> Recognizer:
+        own = Recognizer.__new__(Recognizer)
+        vars(own).update(vars(recognizer))
+        if self.settings.threshold is not None:
+            own.threshold = self.settings.threshold
+        return own
+
+    def _is_quick(self, batch: Batch) -> bool:
+        return self._needs_no_docs and not isinstance(batch.content, bytes)
+
+    def _tag(self, batch: Batch) -> Tagged:
+        if isinstance(batch.content, bytes):
+            docs, records = untagged_docs(batch.content, self.nlp.vocab)
+            texts = [record["text"] for record in records]
+            tagged = self._with_docs(records, docs)
+        else:
+            records, texts = batch.content, for_spacy([each["text"] for each in batch.content])
+            if self._needs_no_docs:
+                tagged = self._without_docs(records, texts)
             else:
-                docs = run_component(pipe, docs)
-        if not count:
-            return render(_numbered(map(self._tagged, docs, records), batch))
-        arrays = {
-            number: docs[number].to_array(ANNOTATION)
-            for number in {s.content[0] for s in sentences}
-        }
-        rendered = []
-        for each in sentences:
-            number, start, end = each.content
-            record = fields_of(records[number]) | {
-                "text": records[number]["text"][start:end],
-                "confidence": round(each.confidence, 4),
-                "origin": batch.origin(number) | {"start": start},
-            }
-            doc = self._cut(docs[number], start, end, arrays[number])
-            rendered.append(each._replace(content=render([self._tagged(doc, record)])))
-        return Survey(words, rendered)
+                tagged = self._with_docs(records, list(map(self.nlp.tokenizer, texts)))
+        for pipe in self._revisers:
+            tagged = tagged._replace(mentions=pipe.revise_mentions(texts, tagged.mentions))
+        return tagged
 
-    @cached_property
-    def _needs_no_docs(self) -> bool:
-        """Making Docs takes longer than all the rest, so it is spared if nobody reads them."""
-        settings, pipes = self.settings, [pipe for _, pipe in self.nlp.pipeline]
-        return (
-            self.recognizer is not None
-            and pipes == [self.recognizer]
-            and type(self.nlp.tokenizer) is FittedTokenizer
-            and not self.recognizer.tagger.featurizer.word_table().needs
-            and not (settings.uncertain or settings.certainty or FORMATS[settings.to].has_tokens)
-        )
-
-    def _straight_from_text(self, records: list[dict[str, Any]]) -> list[Entry]:
+    def _without_docs(self, records: list[Record], texts: list[str]) -> Tagged:
         tokenizer: Any = self.nlp.tokenizer
-        assert self.recognizer
-        columns = tokenizer.columns(_texts(records))
-        found = self.recognizer.find(columns, scored=True)
-        spans, names, lasts = found.spans, self.recognizer.labels, found.spans.ends - 1
-        assert found.scores is not None
-        ends, scores = (
-            columns.starts[lasts] + columns.lengths[lasts],
-            found.scores.astype(np.float32),
-        )
-        rows = (
-            each.tolist() for each in (columns.starts[spans.starts], ends, spans.labels, scores)
-        )
-        ents = [_entity(a, b, names[x], score) for a, b, x, score in zip(*rows, strict=True)]
-        bounds = pairwise(spans.starts.searchsorted(columns.doc_starts).tolist())
-        no_doc: Any = None
-        return [
-            Entry(no_doc, record | {"ents": ents[first:end]}, predicted=True)
-            for record, (first, end) in zip(records, bounds, strict=True)
-        ]
+        assert self._last
+        tokens = tokenizer.columns(texts)
+        found = self._own(self._last).find(tokens, True)
+        no_docs = [None] * len(texts)
+        return Tagged(records, no_docs, found.mentions(tokens), found.analyses[0], tokens)
 
-    def _open(self, batch: Batch) -> tuple[list[Doc], list[dict[str, Any]]]:
-        if not isinstance(batch.content, bytes):
-            return list(map(self.nlp.tokenizer, _texts(batch.content))), batch.content
-        docs = list(DocBin().from_bytes(batch.content).get_docs(self.nlp.vocab))
-        for doc in docs:
-            # The file's own entities would be passed off as the model's.
-            nothing: Any = np.zeros((len(doc), len(_ENTITY_COLUMNS)), dtype=np.uint64)
-            doc.from_array(_ENTITY_COLUMNS, nothing)
-            doc.user_data.pop(OFFSETS, None)
-        return docs, list(map(record_of, docs))
-
-    def _tagged(self, doc: Doc, record: dict[str, Any]) -> Entry:
-        scores = self._scores(doc)
-        inner = doc.spans[self.key] if self.recognizer and self.recognizer.tagger.inner else ()
-        spans = {(each.start, each.end): each for each in (*inner, *doc.ents)}
-        ents = [
-            _entity(
-                e.start_char,
-                e.end_char,
-                e.label_,
-                scores.get((e.start_char, e.end_char, e.label), 1.0),
-            )
-            for e in sorted(spans.values(), key=lambda each: (each.start, -each.end))
-        ]
-        return Entry(doc, record | {"ents": ents}, predicted=True)
-
-    def _scores(self, doc: Doc) -> dict[tuple[int, int, int], float]:
-        """By place and label, since a later component may have changed `doc.ents`."""
-        if not self.recognizer:
-            return {}
-        group = doc.spans[self.key]
-        pairs = zip(group, group.attrs["scores"].tolist(), strict=True)
-        return {(span.start_char, span.end_char, span.label): score for span, score in pairs}
-
-    def _cut(self, doc: Doc, start: int, end: int, annotation: np.ndarray) -> Doc:
-        """A sentence as a Doc of its own, with its scores."""
-        span: Any = doc.char_span(start, end, alignment_mode="expand")
-        sentence = span.as_doc(array_head=ANNOTATION, array=annotation)
-        known, first = self._scores(doc), span.start
-        own = {*sentence.ents}
-        if self.recognizer and self.recognizer.tagger.inner:
-            inside = (e for e in doc.spans[self.key] if first <= e.start and e.end <= span.end)
-            own |= {Span(sentence, e.start - first, e.end - first, e.label) for e in inside}
-        spans = sorted(own, key=lambda each: (each.start, -each.end))
-        places = ((start + e.start_char, start + e.end_char, e.label) for e in spans)
-        scores = np.array([known.get(place, 1.0) for place in places], dtype=np.float32)
-        sentence.spans[self.key] = SpanGroup(
-            sentence, name=self.key, spans=spans, attrs={"scores": scores}
-        )
-        return sentence
+    def _with_docs(self, records: list[Record], docs: list[Doc]) -> Tagged:
+        analysis = tokens = None
+        findings: list[tuple[Recognizer, list[list[Mention]], Columns]] = []
+        for pipe in self._pipes:
+            if not isinstance(pipe, Recognizer):
+                docs = run_component(pipe, docs)
+                continue
+            found = self._own(pipe).find(docs, True)
+            write_entities(found, not pipe.overwrite, pipe.set_sentences)
+            if pipe.spans_key is not None:
+                write_spans(found, pipe.spans_key)
+            analysis, tokens = found.analyses[0], Columns.of_docs(docs, self.nlp.vocab.strings)
+            findings.append((pipe, found.mentions(tokens), tokens))
+            if pipe is self._last and self.settings.certainty:
+                leave_unknown(analysis, self.settings.certainty)
+        if self._pipes == [self._last] and not self.settings.certainty:
+            return Tagged(records, docs, findings[0][1], analysis, tokens)
+        mentions = [_as_left(doc, number, findings) for number, doc in enumerate(docs)]
+        return Tagged(records, docs, mentions, analysis, tokens)
 
 
-def _numbered(entries: Any, batch: Batch) -> list[Entry]:
-    return [replace(each, number=n) for n, each in enumerate(entries, batch.first)]
+def _as_left(
+    doc: Doc, number: int, findings: list[tuple[Recognizer, list[list[Mention]], Columns]]
+) -> list[Mention]:
+    """The entities that all the components have left. One that no recogniser found scores 1."""
+    scores: dict[tuple[Any, ...], float | None] = {}
+    by_place: dict[tuple[int, int], Mention] = {}
+    spans: list[Span] = []
+    for recognizer, mentions, tokens in findings:
+        own = {each[:3]: each.score for each in mentions[number]}
+        scores = scores | own if recognizer.overwrite else own | scores
+        if not recognizer.tagger.inner:
+            continue
+        # Merging tokens voids the spans that a Doc had.
+        is_intact = len(doc) == tokens.doc_starts[number + 1] - tokens.doc_starts[number]
+        if is_intact and recognizer.spans_key in doc.spans:
+            spans += doc.spans[recognizer.spans_key]
+        else:
+            by_place |= {(each.start, each.end): each for each in mentions[number]}
+    for span in (*spans, *doc.ents):
+        name = span.start_char, span.end_char, span.label_
+        by_place[name[:2]] = Mention(*name, scores.get(name, 1.0), span.kb_id_ or span.id_)
+    return sorted(by_place.values(), key=lambda each: (each.start, -each.end))
 
 
-def _texts(records: list[dict[str, Any]]) -> list[str]:
-    texts = (record["text"] for record in records)
-    return [text if text.isascii() else _HALF_SURROGATES.sub("\ufffd", text) for text in texts]
+def _write_group(doc: Doc, mentions: list[Mention], key: str) -> None:
+    spans: list[Any] = [
+        doc.char_span(m.start, m.end, m.label, m.id, alignment_mode="expand") for m in mentions
+    ]
+    scores = np.array([each.score for each in mentions], dtype=np.float32)
+    doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs={"scores": scores})
 
 
-def _entity(start: int, end: int, label: str, score: float) -> dict[str, Any]:
-    return {"start": start, "end": end, "label": label, "score": round(score, 4)}
+def untagged_docs(content: bytes, vocab: Vocab) -> tuple[list[Doc], list[Record]]:
+    """Those of a DocBin, whose own entities would be passed off as the model's."""
+    docs = list(DocBin().from_bytes(content).get_docs(vocab))
+    records = list(map(record_of, docs))
+    for doc in docs:
+        nothing: Any = np.zeros((len(doc), len(_ENTITY_COLUMNS)), dtype=np.uint64)
+        doc.from_array(_ENTITY_COLUMNS, nothing)
+        doc.user_data.pop(OFFSETS, None)
+        doc.user_data.pop(FIELDS, None)
+    return docs, records
+
+
+def for_spacy(texts: list[str]) -> list[str]:
+    try:
+        "".join(texts).encode("utf-32")  # many times as quick as a search
+    except UnicodeError:
+        return [_HALF_SURROGATES.sub("\ufffd", text) for text in texts]
+    return texts
+
+
+def leave_unknown(analysis: Analysis, certainty: float) -> None:
+    """On the Docs, take back each tag that is less probable than that, with all of its entity."""
+    text, spans = analysis.text, analysis.spans
+    doubtful = analysis.marginals()[np.arange(len(text)), analysis.tags] < certainty
+    unknown = np.zeros(len(text.iob), dtype=bool)
+    unknown[text.tokens[doubtful]] = True
+    tokens = analysis.by_token(spans.take(analysis.confidence() < certainty))
+    unknown[tokens.positions()] = True
+    for number in np.unique(text.doc_of(np.flatnonzero(unknown))).tolist():
+        doc, first = text.docs[number], text.doc_starts[number]
+        values: Any = doc.to_array(["ENT_IOB", "ENT_TYPE"])
+        values[unknown[first : first + len(doc)]] = 0
+        doc.from_array(["ENT_IOB", "ENT_TYPE"], values)

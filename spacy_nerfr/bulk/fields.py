@@ -124,7 +124,7 @@ class Fields:
                 self.log.invalid(line, f"expected text, but found {quoted(values)[1:-1]}")
                 return None
             text = _joined(map(_as_text, values))
-            record = _with(record, "text", text, is_used="text" in self.text_names)
+            record = with_field(record, "text", text, "text" in self.text_names)
         elif not isinstance(record.get("text"), str):
             if not (key := _text_key(record)):
                 if not self._has_read and "text" not in record and not any(self.log.flaws.values()):
@@ -138,7 +138,7 @@ class Fields:
         self._has_read = True
         if self.id_name:
             value = _value(record, self.id_name)
-            return _with(record, "id", None if value is _ABSENT else value, is_used=False)
+            return with_field(record, "id", None if value is _ABSENT else value)
         if "id" not in record and len(record) > 1:
             key = next(filter(None, (_key(record, name) for name in _ID_KEYS)), None)
             return {"id": record[key]} | record if key else record
@@ -176,10 +176,10 @@ def _value(record: Any, name: str) -> Any:
     return _value(record.get(outer), inner) if dot else _ABSENT
 
 
-def _with(record: Record, key: str, value: Any, is_used: bool) -> Record:
+def with_field(record: Record, key: str, value: Any, is_used: bool = False) -> Record:
     """A field of that name is kept under another, unless it has gone into the value."""
     if record.get(key, value) != value and not is_used:
-        record[f"input_{key}"] = record[key]
+        record = record | {f"input_{key}": record[key]}
     return record | {key: value}
 
 

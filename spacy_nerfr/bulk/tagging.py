@@ -1,74 +1,72 @@
-"""What `nerfr tag` does."""
+"""Runs an annotator over batches: here, on several cores, or on machines that share no disk."""
 
-import sys
+import threading
 from collections.abc import Generator, Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from spacy import util
 from spacy.language import Language
+from thinc.api import Config
 
-from spacy_nerfr.corpus.writing import write_pieces
-from spacy_nerfr.pipeline.loading import load_pipeline
 from spacy_nerfr.support.checks import require_range
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.workers import check_workers, import_shipped, in_order, open_workers
 
 from .annotator import Annotator, Settings
-from .shipping import Shipment
 from .texts import Batch
-from .uncertainty import choose
-from .workers import map_on_cluster, map_on_processes
 
-# Windows cannot wait on more processes at once.
-MAX_JOBS = 61 if sys.platform == "win32" else 256
-
-
-def tag_batches(
-    model: str,
-    batches: Iterable[Batch],
-    output: Path | None,
-    settings: Settings,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    code: Path | None = None,
-) -> None:
-    """Write to `output`, or to standard output. `code` has been imported here already."""
-    check(settings, jobs, scheduler)
-
-    def pieces() -> Generator[bytes, None, None]:
-        nlp = load_pipeline(model)
-        with closing(annotated(nlp, batches, settings, jobs, scheduler, code)) as results:
-            if settings.uncertain:
-                yield from (each.content for each in choose(results, settings.uncertain))
-            else:
-                yield from results
-
-    with closing(pieces()) as rendered:
-        write_pieces(rendered, settings.to, output)
+_loading = threading.Lock()
 
 
 def annotated(
     nlp: Language,
     batches: Iterable[Batch],
     settings: Settings,
-    jobs: int,
-    scheduler: str | None,
-    code: Path | None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    code: Path | None = None,
+    kind: type[Annotator] = Annotator,
 ) -> Generator[Any, None, None]:
-    """What an `Annotator` makes of each batch, in order."""
-    if scheduler is not None:
-        return map_on_cluster(Shipment(nlp, settings, code), batches, scheduler)
-    if jobs > 1:
-        return map_on_processes(Shipment(nlp, settings, code), batches, jobs)
-    annotate = Annotator(nlp, settings)
-    return (annotate(batch) for batch in batches)
+    """What an annotator makes of each batch, in order. `code` has been imported here already."""
+    if scheduler is None and jobs == 1:
+        yield from map(kind(nlp, settings), batches)
+        return
+    with open_workers(Shipment(nlp, settings, code, kind), jobs, scheduler) as workers:
+        yield from in_order(workers, batches)
 
 
 def check(settings: Settings, jobs: int, scheduler: str | None) -> None:
-    require_range("--jobs", jobs, 1, MAX_JOBS, whole=True)
+    check_workers(jobs, scheduler)
     if settings.threshold is not None:
         require_range("--threshold", settings.threshold, 0, 1)
-    if settings.uncertain is not None:
-        require_range("--uncertain", settings.uncertain, 1, whole=True)
-    if scheduler is not None and jobs > 1:
-        raise NerfrError("With --scheduler, the cluster's workers do the work. Leave out --jobs.")
+
+
+class Shipment:
+    """Each thread that calls it unpacks a pipeline of its own, as memory zones cannot be shared."""
+
+    def __init__(
+        self,
+        nlp: Language,
+        settings: Settings,
+        code: Path | None,
+        kind: type[Annotator] = Annotator,
+    ) -> None:
+        self.config, self.content = nlp.config.to_str(), nlp.to_bytes()
+        self.settings, self.code, self.kind = settings, code.read_bytes() if code else b"", kind
+        self._threads = threading.local()
+        # Saves a forked process the unpacking.
+        self._threads.annotator = kind(nlp, settings)
+
+    def __call__(self, batch: Batch) -> Any:
+        if not hasattr(self._threads, "annotator"):
+            import_shipped(self.code)
+            with _loading:
+                nlp = util.load_model_from_config(Config().from_str(self.config))
+            self._threads.annotator = self.kind(nlp.from_bytes(self.content), self.settings)
+        return self._threads.annotator(batch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_threads": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _threads=threading.local())

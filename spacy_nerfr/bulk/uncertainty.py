@@ -1,120 +1,238 @@
-"""Chooses the sentences that would teach the model most, and says where it is unsure."""
+"""Chooses the sentences that would teach the model most."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from bisect import bisect_left
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import filter_spans
 
-from spacy_nerfr.decoding.analysis import Analysis
-from spacy_nerfr.decoding.models.chain import ChainModel
+from spacy_nerfr.corpus.formats.entry import fields_of
+from spacy_nerfr.corpus.formats.listing import FORMATS
+from spacy_nerfr.corpus.mention import SCORE_DIGITS, Mention
+from spacy_nerfr.corpus.passage import ANNOTATION
 from spacy_nerfr.support.arrays import Floats, Ints
 
-# Words are counted by hash, so that memory does not grow with the pool.
+from .annotator import Annotator, Settings, Tagged, for_spacy, untagged_docs
+from .fields import Record
+from .tagging import annotated
+from .texts import Batch
+
+Ranking = Literal["words", "doubt"]
+
+# Words are counted by hash, so that memory does not grow with the texts.
 _BUCKETS = 1 << 22
-# For each sentence that is asked for, this many are kept to choose from.
-SPARE = 20
+# A sentence's worth changes as words are counted, so more are kept than are asked for.
+_SPARE_FOR_EACH, _MOST_SPARE = 20, 20_000
+# The candidates are thinned out after this many batches, which they keep in memory until then.
+_BATCHES_HELD = 20
+# Less doubt than this about a word adds nothing to a sentence's worth but work.
+_LEAST_DOUBT = 1e-4
 
 
-class Candidate(NamedTuple):
-    """A sentence, with its distinct words and the model's doubt about each."""
+class Sentence(NamedTuple):
+    """`origin` has its `file`, its `line`, and the character of that document at which it starts.
 
-    confidence: float
+    confidence  the probability that all its tags are right
+    mentions    counted from the start of `text`
+    length      in words
+    fields      the rest of its record
+    number      its document's, from 1
+    source      if the document came with tokens: a DocBin, and the Doc's place in it
+    """
+
     text: str
-    words: Ints
-    doubts: Floats
+    origin: dict[str, Any]
+    confidence: float
+    mentions: list[Mention]
     length: int
-    content: Any  # its Doc's number and its characters there; later, its rendering
+    fields: Record
+    number: int
+    source: tuple[bytes, int] | None
 
 
 class Survey(NamedTuple):
-    """Of one batch: all its words, and its best candidates."""
+    """One batch. `words` has all its words, and `doubtful` each sentence's distinct doubtful ones.
+
+    Each of `sentences` is a document, a start and an end there, a length, a confidence, an
+    expected number of wrong tags, and a start and an end in `doubtful` and `doubts`.
+    """
+
+    batch: Batch
+    records: list[Record]
+    mentions: Sequence[list[Mention]]
+    sentences: list[tuple[int, int, int, int, float, float, int, int]]
+    words: Ints
+    doubtful: Ints
+    doubts: Floats
+
+    def sentence(self, place: int) -> Sentence:
+        document, start, end, length, confidence, *_ = self.sentences[place]
+        batch, record, among = self.batch, self.records[document], self.mentions[document]
+        first, last = (bisect_left(among, at, key=attrgetter("start")) for at in (start, end))
+        inside = (each for each in among[first:last] if each.end <= end)
+        return Sentence(
+            record["text"][start:end],
+            batch.origin(document) | {"start": start},
+            confidence,
+            [each._replace(start=each.start - start, end=each.end - start) for each in inside],
+            length,
+            fields_of(record),
+            batch.first + document,
+            (batch.content, document) if isinstance(batch.content, bytes) else None,
+        )
+
+
+class Surveyor(Annotator):
+    def result(self, batch: Batch, tagged: Tagged) -> Survey:
+        analysis, tokens = tagged.analysis, tagged.tokens
+        assert analysis and tokens
+        text, (doubts, confidence) = analysis.text, analysis.certainty()
+        words = (text.orths[text.tokens] % _BUCKETS).astype(np.int64)
+        lengths, rows = np.diff(text.starts), np.flatnonzero(doubts >= _LEAST_DOUBT)
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        # A word that a sentence repeats counts where it is most in doubt.
+        rows = rows[np.argsort(-doubts[rows])]
+        rows = rows[np.unique(owners[rows] * _BUCKETS + words[rows], return_index=True)[1]]
+        bounds = owners[rows].searchsorted(np.arange(len(lengths) + 1))
+        firsts, lasts = text.tokens[text.starts[:-1]], text.tokens[text.starts[1:] - 1]
+        edges = tokens.starts[firsts], tokens.starts[lasts] + tokens.lengths[lasts]
+        wrong = np.bincount(owners, doubts, len(lengths))
+        columns = text.doc_of(firsts), *edges, lengths, confidence, wrong, bounds[:-1], bounds[1:]
+        sentences: Any = list(zip(*(each.tolist() for each in columns), strict=True))
+        return Survey(
+            batch, tagged.records, tagged.mentions, sentences, words, words[rows], doubts[rows]
+        )
+
+
+class Candidate(NamedTuple):
+    """Its `sentence` is a survey and a place there, until it has been found worth keeping."""
 
     words: Ints
-    candidates: list[Candidate]
+    doubts: Floats
+    length: int
+    wrong: float
+    sentence: Sentence | tuple[Survey, int]
+
+    def settled(self) -> "Candidate":
+        if isinstance(self.sentence, Sentence):
+            return self
+        sentence = Survey.sentence(*self.sentence)
+        return Candidate(self.words.copy(), self.doubts.copy(), self.length, self.wrong, sentence)
 
 
-def survey(analysis: Analysis, count: int) -> Survey:
-    text = analysis.text
-    if not len(text):
-        return Survey(np.zeros(0, dtype=int), [])
-    words = (text.orths[text.tokens] % _BUCKETS).astype(np.int32)
-    doubts, confidences = 1 - analysis.marginals().max(axis=1), _confidence(analysis).tolist()
-    _, which, times = np.unique(words, return_inverse=True, return_counts=True)
-    worth = np.add.reduceat(doubts * _weights(times[which]), text.starts[:-1])
-    best = np.argsort(-worth / np.diff(text.starts), kind="stable")[: SPARE * count]
-    candidates = []
-    for sentence in np.sort(best).tolist():
-        rows = slice(*text.starts[sentence : sentence + 2].tolist())
-        tokens, order = text.tokens[rows], np.argsort(-doubts[rows])
-        number = int(text.doc_of(tokens)[0])
-        first, last = (tokens[[0, -1]] - text.doc_starts[number]).tolist()
-        span = text.docs[number][first : last + 1]
-        distinct, firsts = np.unique(words[rows][order], return_index=True)
-        place, own = (number, span.start_char, span.end_char), doubts[rows][order][firsts]
-        candidates.append(
-            Candidate(confidences[sentence], span.text, distinct, own, len(order), place)
-        )
-    return Survey(words, candidates)
+def choose_sentences(
+    nlp: Language,
+    batches: Iterable[Batch],
+    count: int,
+    taken: Container[str] = (),
+    by: Ranking = "words",
+    threshold: float | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    code: Path | None = None,
+) -> list[Sentence]:
+    """The best first, each text once, and none that is `taken`. Memory grows only with `count`.
 
-
-def choose(surveys: Iterable[Survey], count: int) -> list[Candidate]:
-    """The least certain comes first. A sentence that recurs is listed once."""
+    "words" wants doubt about frequent words that the sentences before lack. "doubt" wants the
+    most wrong tags, for the root of the length.
+    """
     times, kept = np.zeros(_BUCKETS, dtype=np.int64), dict[str, Candidate]()
-    for words, candidates in surveys:
-        np.add.at(times, words, 1)
-        for each in candidates:
-            kept.setdefault(each.text, each)
-        if len(kept) > 2 * SPARE * count:
-            kept = {each.text: each for each in _greedy([*kept.values()], times, SPARE * count)}
-    return sorted(_greedy([*kept.values()], times, count), key=lambda each: each.confidence)
+    spare = min(_SPARE_FOR_EACH * count, _MOST_SPARE) if by == "words" else 0
+
+    def best(count: int) -> dict[str, Candidate]:
+        texts, pool = list(kept), list(kept.values())
+        places = covering(pool, times, count) if by == "words" else _most_doubtful(pool, count)
+        return {texts[place]: pool[place].settled() for place in places}
+
+    settings, n_held = Settings("jsonl", threshold), 0
+    with closing(annotated(nlp, batches, settings, jobs, scheduler, code, Surveyor)) as surveys:
+        for survey in surveys:
+            np.add.at(times, survey.words, 1)
+            for place, (owner, start, end, length, _, wrong, a, b) in enumerate(survey.sentences):
+                text = survey.records[owner]["text"][start:end]
+                if text not in kept and text not in taken:
+                    words, doubts = survey.doubtful[a:b], survey.doubts[a:b]
+                    kept[text] = Candidate(words, doubts, length, wrong, (survey, place))
+            if (n_held := n_held + 1) == _BATCHES_HELD:
+                is_crowded = len(kept) > 2 * (count + spare)
+                kept = (
+                    best(count + spare) if is_crowded else {t: c.settled() for t, c in kept.items()}
+                )
+                n_held = 0
+    chosen: list[Any] = [each.sentence for each in best(count).values()]
+    return chosen
 
 
-def _greedy(candidates: Sequence[Candidate], times: Ints, count: int) -> Iterator[Candidate]:
+def _most_doubtful(pool: Sequence[Candidate], count: int) -> list[int]:
+    worth = np.array([each.wrong / each.length**0.5 for each in pool])
+    return list(np.argsort(-worth, kind="stable")[:count].tolist())
+
+
+def covering(pool: Sequence[Candidate], times: Ints, count: int) -> Iterator[int]:
     """Each has the most doubt, for its length, about frequent words that those before it lack."""
-    covered = np.zeros(_BUCKETS, dtype=bool)
+    words = np.concatenate([np.zeros(0, dtype=int), *(each.words for each in pool)])
+    weights = np.zeros(len(times))
+    # On dev, the square root of the count did best in some languages, and the count in others.
+    weights[words] = times[words] ** 0.75
 
-    def rank(number: int) -> tuple[float, int]:
-        _, _, words, doubts, length, _ = candidates[number]
-        return -float(doubts * ~covered[words] @ _weights(times[words])) / length, number
+    def rank(place: int) -> tuple[float, int]:
+        words, doubts, length, _, _ = pool[place]
+        return -float(doubts.dot(weights[words])) / length, place
 
     # A sentence's worth only falls, so one that is still the best after a fresh look is the best.
-    waiting = sorted(map(rank, range(len(candidates))))
+    waiting = sorted(map(rank, range(len(pool))))
     while waiting and count:
         fresh = rank(heapq.heappop(waiting)[1])
         if waiting and fresh > waiting[0]:
             heapq.heappush(waiting, fresh)
         else:
-            covered[candidates[fresh[1]].words], count = True, count - 1
-            yield candidates[fresh[1]]
+            weights[pool[fresh[1]].words], count = 0, count - 1
+            yield fresh[1]
 
 
-def _weights(times: Ints) -> Floats:
-    """On dev, the square root of the count did best in some languages, and the count in others."""
-    return times**0.75
+def render_sentences(nlp: Language, sentences: Iterable[Sentence], to: str) -> bytes:
+    """The least certain comes first."""
+    listed = sorted(sentences, key=attrgetter("confidence"))
+    records = [
+        each.fields
+        | {
+            "text": each.text,
+            "confidence": round(each.confidence, SCORE_DIGITS),
+            "origin": each.origin,
+        }
+        for each in listed
+    ]
+    docs = _docs(nlp, listed) if FORMATS[to].has_tokens else [None] * len(listed)
+    mentions, numbers = [each.mentions for each in listed], (each.number for each in listed)
+    return Annotator(nlp, Settings(to)).render(docs, records, mentions, numbers)
 
 
-def _confidence(analysis: Analysis) -> Floats:
-    model, starts = analysis.model, analysis.text.starts
-    evidence, rules = analysis.evidence, analysis.rules
-    if isinstance(model, ChainModel) and len(rules):
-        # The same as below, for the whole batch in one call.
-        lattice = model.search.lattice(evidence, rules, starts)
-        return lattice.probability(analysis.tags, starts[:-1], starts[1:]).clip(0, 1)
-    bounds = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
-    return np.array([model.search.n_best(evidence[a:b], rules[a:b], 1)[0][1] for a, b in bounds])
-
-
-def leave_unknown(analysis: Analysis, certainty: float) -> None:
-    """On the Docs, take back each tag that is less probable than that, with all of its entity."""
-    text, spans = analysis.text, analysis.spans
-    doubtful = analysis.marginals()[np.arange(len(text)), analysis.tags] < certainty
-    unknown = np.zeros(len(text.iob), dtype=bool)
-    unknown[text.tokens[doubtful]] = True
-    tokens = analysis.by_token(spans.take(analysis.confidence() < certainty))
-    unknown[tokens.positions()] = True
-    for number in np.unique(text.doc_of(np.flatnonzero(unknown))).tolist():
-        doc, first = text.docs[number], text.doc_starts[number]
-        values: Any = doc.to_array(["ENT_IOB", "ENT_TYPE"])
-        values[unknown[first : first + len(doc)]] = 0
-        doc.from_array(["ENT_IOB", "ENT_TYPE"], values)
+def _docs(nlp: Language, sentences: list[Sentence]) -> list[Any]:
+    """With the tokens that they came with, if they did."""
+    docs: dict[str, Doc] = {}
+    by_document = sorted(sentences, key=attrgetter("number"))
+    for content, group in groupby(by_document, lambda each: each.source and each.source[0]):
+        wholes = untagged_docs(content, nlp.vocab)[0] if content else []
+        arrays = [whole.to_array(ANNOTATION) for whole in wholes]
+        for each in group:
+            if each.source:
+                start, place = each.origin["start"], each.source[1]
+                span: Any = wholes[place].char_span(
+                    start, start + len(each.text), alignment_mode="expand"
+                )
+                doc = span.as_doc(array_head=ANNOTATION, array=arrays[place])
+            else:
+                doc = nlp.tokenizer(*for_spacy([each.text]))
+            names = (doc.char_span(*m[:3], m.id, alignment_mode="expand") for m in each.mentions)
+            doc.set_ents(filter_spans(names))
+            marks: Any = np.where(np.arange(len(doc)), -1, 1).astype(np.uint64)
+            docs[each.text] = doc.from_array(["SENT_START"], marks)
+    return [docs[each.text] for each in sentences]

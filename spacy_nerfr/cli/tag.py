@@ -1,11 +1,14 @@
 """`nerfr tag`."""
 
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from spacy_nerfr.corpus.formats.listing import WRITTEN, spelled, to_write
+from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.device import using_device
 from spacy_nerfr.support.output import STANDARD_OUTPUT, refuse_to_replace
 
@@ -52,14 +55,30 @@ def tag(
 ) -> None:
     """Find the names in texts."""
     from spacy_nerfr.bulk.annotator import Settings
-    from spacy_nerfr.bulk.tagging import tag_batches
+    from spacy_nerfr.bulk.tagging import annotated, check
     from spacy_nerfr.bulk.texts import STANDARD_INPUT, TextOptions, read_texts
+    from spacy_nerfr.bulk.uncertainty import choose_sentences, render_sentences
+    from spacy_nerfr.corpus.writing import write_pieces
+    from spacy_nerfr.pipeline.loading import load_pipeline
 
     output = None if output == STANDARD_OUTPUT else output
     refuse_to_replace(output, files or [])
     reading = TextOptions(format, encoding, skip_invalid, text_field or (), id_field)
     batches = read_texts(files or [STANDARD_INPUT], reading)
-    settings = Settings(to_write(to, output) or "jsonl", threshold, uncertain)
+    settings = Settings(to_write(to, output) or "jsonl", threshold)
+    check(settings, jobs, scheduler)
+    if uncertain is not None:
+        require_range("--uncertain", uncertain, 1, whole=True)
     options.import_code(code)
-    with using_device(device):
-        tag_batches(model, batches, output, settings, jobs, scheduler, code)
+
+    def pieces() -> Generator[bytes, None, None]:
+        """Lazy, so that an output that cannot be written is refused first."""
+        nlp, workers = load_pipeline(model), (jobs, scheduler, code)
+        if uncertain:
+            chosen = choose_sentences(nlp, batches, uncertain, (), "words", threshold, *workers)
+            yield render_sentences(nlp, chosen, settings.to)
+        else:
+            yield from annotated(nlp, batches, settings, *workers)
+
+    with using_device(device), closing(pieces()) as rendered:
+        write_pieces(rendered, settings.to, output)

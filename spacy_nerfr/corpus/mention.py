@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+SCORE_DIGITS = 4
+
 
 class Mention(NamedTuple):
     """`start` and `end` count characters. A linker sets the last three."""

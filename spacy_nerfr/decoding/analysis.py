@@ -57,6 +57,25 @@ class Analysis:
             scores[own] = self.first.confidence()[sources[labels >= 0]]
         return scores
 
+    def certainty(self) -> tuple[Floats, Floats]:
+        """The chance that each position's likeliest tag is wrong, and `sentence_confidence`."""
+        if not len(self.text):
+            return np.zeros(0), np.zeros(0)
+        search, starts = self.model.search, self.text.starts
+        marginals, sentences = search.posterior(self.evidence, self.rules, starts, self.tags)
+        return 1 - marginals[np.arange(len(marginals)), marginals.argmax(axis=1)], sentences
+
+    def sentence_confidence(self) -> Floats:
+        """(sentences,): the probability that all its tags are right."""
+        return self.certainty()[1]
+
+    def document_confidence(self) -> Floats:
+        """(documents,): the same."""
+        text, chances = self.text, np.ones(len(self.text.doc_starts) - 1)
+        owners = text.doc_of(text.tokens[text.starts[:-1]])
+        np.multiply.at(chances, owners, self.sentence_confidence())
+        return chances
+
     def by_token(self, spans: Spans) -> Spans:
         """The same spans over the batch's tokens."""
         tokens, lasts = self.text.tokens, spans.ends - 1

@@ -1,11 +1,14 @@
 """The entities that a tagger reports, from the analyses of one level or of several."""
 
 from collections.abc import Sequence
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from spacy_nerfr.corpus.mention import SCORE_DIGITS, Mention
 from spacy_nerfr.features.text.gold import Spans
+from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 
 from .analysis import Analysis
@@ -27,6 +30,21 @@ class Found(NamedTuple):
     @property
     def outermost(self) -> Spans:
         return self.spans.take(self.is_outermost) if len(self.analyses) > 1 else self.spans
+
+    def mentions(self, tokens: Columns) -> list[list[Mention]]:
+        """For each text that `tokens` are of."""
+        assert self.scores is not None
+        (firsts, ends, labels), names = self.spans, self.analyses[0].model.tagset.labels
+        columns = (
+            tokens.starts[firsts],
+            tokens.starts[ends - 1] + tokens.lengths[ends - 1],
+            np.array(names, dtype=object)[labels],
+            self.scores.round(SCORE_DIGITS),
+        )
+        unlinked = (repeat(Mention._field_defaults[name]) for name in Mention._fields[4:])
+        rows = zip(*(each.tolist() for each in columns), *unlinked, strict=False)
+        found = list(map(tuple.__new__, repeat(Mention), rows))  # with no Python call for each
+        return [found[a:b] for a, b in pairwise(firsts.searchsorted(tokens.doc_starts).tolist())]
 
 
 def flat(analysis: Analysis, threshold: float, scored: bool) -> Found:

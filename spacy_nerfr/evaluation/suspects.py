@@ -63,11 +63,11 @@ def as_finding(file: str, suspects: Sequence[Suspect]) -> Finding:
 
 def as_entries(file: str, suspects: Sequence[Suspect]) -> list[Entry]:
     """The suggestions are predictions, for someone to check."""
-    records = (
-        Entry.of(doc).record | {"origin": {"file": file, "line": line}, "suspect": detail}
-        for line, detail, doc in suspects
-    )
-    return [Entry(s.sentence, r, predicted=True) for s, r in zip(suspects, records, strict=True)]
+    entries = [Entry.of(each.sentence) for each in suspects]
+    for entry, (line, detail, _) in zip(entries, suspects, strict=True):
+        entry.record |= {"origin": {"file": file, "line": line}, "suspect": detail}
+        entry.predicted = True
+    return entries
 
 
 def _second_opinion(

@@ -8,6 +8,12 @@ from typing import Any
 
 # Control characters but for the newline, those that reorder text, and half surrogates.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE_BYTES = (
+    re.compile(b"\xc2[\x80-\x9f]"),
+    re.compile(b"\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])"),
+)
+
+to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def plain(text: object) -> str:
@@ -21,8 +27,15 @@ def plain_json(value: Any, indent: int | None = None) -> str:
 
 
 def plain_json_lines(values: Iterable[Any]) -> str:
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    return _plain_in_json("".join([encode(value) + "\n" for value in values]))
+    return _plain_in_json("".join([to_json(value) + "\n" for value in values]))
+
+
+def plain_json_bytes(text: str) -> bytes:
+    """For what `to_json` gave. It has escaped the ASCII controls, and bytes are searched faster."""
+    data = text.encode(errors="backslashreplace")
+    if b"\x7f" in data or any(pattern.search(data) for pattern in _UNSAFE_BYTES):
+        return _plain_in_json(text).encode()
+    return data
 
 
 def _plain_in_json(text: str) -> str:

@@ -13,9 +13,9 @@ import spacy
 from samples import RAW, SAMPLE
 
 from spacy_nerfr.bulk.annotator import Settings
-from spacy_nerfr.bulk.shipping import Shipment
+from spacy_nerfr.bulk.tagging import Shipment
 from spacy_nerfr.bulk.texts import Batch
-from spacy_nerfr.bulk.workers import map_on_processes
+from spacy_nerfr.support.workers import in_order, open_workers
 
 OWN_COMPONENT = """
 from spacy.language import Language
@@ -49,9 +49,9 @@ def test_several_jobs_give_the_output_of_one(run, model, many, options):
 
 def test_workers_read_only_a_little_ahead():
     items = iter(range(-1000, 0))
-    results = map_on_processes(abs, items, jobs=2)
-    assert [next(results), next(results)] == [1000, 999]
-    results.close()
+    with open_workers(abs, 2, None) as workers:
+        results = in_order(workers, items)
+        assert [next(results), next(results)] == [1000, 999]
     assert len(list(items)) > 990
 
 

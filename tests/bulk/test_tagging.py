@@ -165,3 +165,53 @@ def test_a_mistake_leaves_the_earlier_output_whole(run, model, name, content, op
     assert (code, message in err) == (1, True), err
     assert Path("out.jsonl").read_text() == "earlier"
     assert len(list(Path().iterdir())) == 2
+
+
+def mentions(nlp, to="jsonl", **settings):
+    return json.loads(Annotator(nlp, Settings(to, **settings))(Batch.of([KNOWN])))["ents"]
+
+
+def test_the_pipeline_is_left_as_it_was(model):
+    nlp = spacy.load(model)
+    assert mentions(nlp, threshold=1) == []
+    assert [span.text for span in nlp(KNOWN).ents] == KNOWN_NAMES and not nlp(KNOWN).spans
+
+
+def test_scores_outlast_merged_tokens(model):
+    nlp, batch = spacy.load(model), Batch.of(RAW)
+    plain = Annotator(nlp, Settings("jsonl"))(batch)
+    nlp.add_pipe("merge_entities")
+    assert Annotator(nlp, Settings("jsonl"))(batch) == plain
+    taught = DocBin().from_bytes(Annotator(nlp, Settings("spacy", certainty=0.6))(batch))
+    assert " " in next(taught.get_docs(nlp.vocab))[0].text
+
+
+@pytest.mark.parametrize("place", ["first", "last"])
+def test_a_rulers_id_comes_out(model, place):
+    nlp, word = spacy.load(model), KNOWN.split()[-2]
+    ruler = nlp.add_pipe("entity_ruler", **{place: True})
+    ruler.add_patterns([{"label": "X", "pattern": word, "id": "Q1"}])
+    *own, ruled = mentions(nlp)
+    assert (ruled["label"], ruled["score"], ruled["id"]) == ("X", 1, "Q1")
+    assert len(own) == 2 and all("id" not in each and each["score"] < 1 for each in own)
+
+
+class Linker:
+    def __call__(self, doc):
+        raise AssertionError("no Doc is needed")
+
+    def revise_mentions(self, texts, mentions):
+        return [
+            [each._replace(id="Q1", concept=text[each.start : each.end]) for each in own]
+            for text, own in zip(texts, mentions, strict=True)
+        ]
+
+
+spacy.Language.factory("test_linker", func=lambda nlp, name: Linker())
+
+
+def test_a_component_that_revises_mentions_needs_no_docs(model, monkeypatch):
+    nlp = spacy.load(model)
+    nlp.add_pipe("test_linker")
+    monkeypatch.setattr(type(nlp.tokenizer), "__call__", Linker.__call__)
+    assert [(e["id"], e["concept"]) for e in mentions(nlp)] == [("Q1", n) for n in KNOWN_NAMES]

@@ -5,14 +5,12 @@ import xml.etree.ElementTree as ElementTree
 from html.parser import HTMLParser
 from pathlib import Path
 
-import numpy as np
 import pytest
 import spacy
 from samples import SAMPLE
 from spacy.training import iob_to_biluo, tags_to_entities
 
 import spacy_nerfr
-from spacy_nerfr.bulk.uncertainty import Candidate, Survey, choose
 
 TRAIN, TEST = SAMPLE / "hi/train.conll", SAMPLE / "hi/test.conll"
 
@@ -111,19 +109,3 @@ def test_fix_writes_a_copy_with_no_problems_and_says_what_it_changed(run):
     assert (len(docs), docs[0][0].tag_, docs[800][3].ent_iob) == (900, "NN", 0)
     assert run("check", "a.conll", "--lang", "en", "--fix", "a.conll")[0] == 1
     assert Path("a.conll").read_bytes() == before
-
-
-def test_the_choice_of_sentences_equals_a_plain_greedy_one():
-    random = np.random.default_rng(0)
-    pool = [
-        Candidate(0, str(i), words, random.random(len(words)), len(words), i)
-        for i in range(80)
-        for words in [np.unique(random.integers(60, size=random.integers(2, 9)))]
-    ]
-    every = np.concatenate([each.words for each in pool])
-    weights, rest, expected = np.bincount(every) ** 0.75, pool.copy(), []
-    for _ in range(8):
-        worth = [each.doubts @ weights[each.words] / each.length for each in rest]
-        expected.append(best := rest.pop(int(np.argmax(worth))))
-        weights[best.words] = 0
-    assert [each.text for each in choose([Survey(every, pool)], 8)] == [e.text for e in expected]

@@ -6,7 +6,7 @@ import pycrfsuite
 import pytest
 from toy_learning import is_legal, noisy_set
 
-from spacy_nerfr.decoding.search.marginals import Lattice
+from spacy_nerfr.decoding.search.marginals import Paths
 from spacy_nerfr.learners.crfsuite import read_model
 from spacy_nerfr.learners.registered import crfsuite
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
@@ -38,12 +38,14 @@ def test_tags_probabilities_and_marginals_match_crfsuite(scheme, tmp_path):
         found = [probability for _, probability in model.search.n_best(evidence, rules, 5)]
         assert found == pytest.approx(np.sort(theirs)[::-1][:5], rel=1e-4)
         marginals = np.array([np.bincount(column, theirs, n) for column in paths.T])
-        lattice = model.search.lattice(evidence, rules, WHOLE)
-        np.testing.assert_allclose(lattice.marginals(), marginals, atol=1e-5)
+        np.testing.assert_allclose(
+            model.search.marginals(evidence, rules, WHOLE), marginals, atol=1e-5
+        )
 
         steps = np.vstack([model.history[0, :, :n], np.zeros(n)])
-        unmasked = Lattice.of(evidence.scores[:, :n].astype(float), steps, WHOLE).marginals()
-        np.testing.assert_allclose(unmasked, own, atol=1e-5)
+        unmasked = replace(model.search)
+        vars(unmasked)["paths"] = Paths.of(steps, np.zeros_like(unmasked.masks))
+        np.testing.assert_allclose(unmasked.marginals(evidence, rules, WHOLE), own, atol=1e-5)
     assert agreed >= 5
 
 

@@ -8,6 +8,8 @@ import spacy
 from spacy.tokens import Span
 
 import spacy_nerfr
+from spacy_nerfr.bulk.annotator import Annotator, Settings
+from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.evaluation.explain.decisions import explain_text
 from spacy_nerfr.support.errors import NerfrWarning
 from spacy_nerfr.training.levels import levels_of
@@ -92,3 +94,18 @@ def test_flat_data_gives_a_flat_model_and_a_warning():
     with pytest.warns(NerfrWarning, match="the model is flat"):
         nlp = spacy_nerfr.train(SAMPLE / "hi/train.conll", "hi", nested=True)
     assert not nlp.get_pipe("nerfr").tagger.inner
+
+
+@pytest.mark.parametrize("later", ["merge_entities", "span_ruler", "nerfr_crf"])
+def test_tag_keeps_every_level_whatever_follows(model, data, later):
+    nlp = spacy.load(model)
+    pipe = nlp.add_pipe(
+        later, config={"spans_key": "sc", "overwrite": False} if later == "span_ruler" else {}
+    )
+    if later == "span_ruler":
+        pipe.add_patterns([{"label": "TIME", "pattern": "today"}])
+    elif later == "nerfr_crf":
+        pipe.fit(spacy_nerfr.read(data, "en"))
+    ents = json.loads(Annotator(nlp, Settings("jsonl"))(Batch.of([TEXT])))["ents"]
+    ruled = [("today", "TIME")] * (later == "span_ruler")
+    assert [(TEXT[e["start"] : e["end"]], e["label"]) for e in ents] == LEVELS + ruled

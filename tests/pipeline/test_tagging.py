@@ -180,7 +180,7 @@ def test_a_threshold_keeps_the_entities_that_reach_it(trained, scored):
 
 
 def test_marginals_are_not_computed_unless_asked_for(trained, monkeypatch):
-    monkeypatch.delattr(ChainSearch, "lattice")
+    monkeypatch.delattr(ChainSearch, "_sums")
     assert trained(TEXT).ents
 
 

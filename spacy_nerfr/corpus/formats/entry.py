@@ -1,6 +1,6 @@
 """What every writer takes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,24 +17,22 @@ _OUT_OF_DATE = ("text", "_input_hash", "_task_hash", "_view_id")
 VERDICTS = ("accept", "reject", "ignore")  # Prodigy's, under `answer`
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Entry:
-    """A document. `record` has its `text`, its `ents` and the other fields that it came with."""
+    """A document. `record` has its `text` and the other fields that it came with."""
 
     doc: Doc
     record: dict[str, Any]
+    mentions: Sequence[Mention]
     predicted: bool = False
-    with_pos: bool = False  # also where a format does not usually have it
     number: int = 0  # among all that are written, from 1
+    with_pos: bool = False  # also where a format does not usually have it
 
     @classmethod
     def of(cls, doc: Doc) -> Self:
         """From a labelled Doc."""
-        ents = [
-            {"start": start, "end": end, "label": label} | ({"id": id} if id else {})
-            for start, end, label, id in linked_spans(doc)
-        ]
-        return cls(doc, {**doc.user_data.get(FIELDS, {}), "text": doc.text, "ents": ents})
+        mentions = [Mention(*span[:3], id=span[3]) for span in linked_spans(doc)]
+        return cls(doc, {**doc.user_data.get(FIELDS, {}), "text": doc.text}, mentions)
 
     @property
     def text(self) -> str:
@@ -42,12 +40,8 @@ class Entry:
 
     @property
     def ents(self) -> list[dict[str, Any]]:
-        """Each has `start`, `end` and `label`, and may have `score` and `id`."""
-        return self.record["ents"]
-
-    @property
-    def mentions(self) -> list[Mention]:
-        return [Mention(**each) for each in self.ents]
+        """The mentions, as JSON has them."""
+        return [each.to_json() for each in self.mentions]
 
     @property
     def id(self) -> str:

@@ -45,6 +45,12 @@ class Search(ABC):
         """(positions, tags): the probability of each tag."""
 
     @abstractmethod
+    def posterior(
+        self, evidence: Evidence, rules: Ints, starts: Ints, tags: Ints
+    ) -> tuple[Floats, Floats]:
+        """`marginals`, and from the same sums the probability of each sentence's `tags`."""
+
+    @abstractmethod
     def confidence(self, evidence: Evidence, rules: Ints, starts: Ints, spans: Spans) -> Floats:
         """(spans,): the probability of each span, with its edges and its label."""
 

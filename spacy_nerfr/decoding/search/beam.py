@@ -39,6 +39,16 @@ class BeamSearch(Search):
             return np.zeros((0, len(self.tagset)))
         return self._lattice(evidence, rules, starts).marginals(starts, len(self.tagset))
 
+    def posterior(
+        self, evidence: Evidence, rules: Ints, starts: Ints, tags: Ints
+    ) -> tuple[Floats, Floats]:
+        lattice, whole = (
+            self._lattice(evidence, rules, starts),
+            Spans(starts[:-1], starts[1:], tags[:0]),
+        )
+        sentences = lattice.shares(whole, tags, starts, self.tagset.opens)
+        return lattice.marginals(starts, len(self.tagset)), sentences
+
     def confidence(self, evidence: Evidence, rules: Ints, starts: Ints, spans: Spans) -> Floats:
         if not len(spans.starts):
             return np.zeros(0)

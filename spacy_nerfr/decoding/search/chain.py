@@ -1,6 +1,7 @@
 """The exact search, for scores that are normalised over whole sentences."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.support.arrays import Floats, Ints
 
 from .base import Evidence, Search
-from .marginals import Lattice
+from .marginals import Paths
 from .viterbi import Chain, viterbi
 
 
@@ -22,38 +23,38 @@ class ChainSearch(Search):
     def best(self, evidence: Evidence, rules: Ints, starts: Ints) -> Ints:
         return viterbi(evidence.scores, rules, starts, self.masks, self.chain)
 
-    def lattice(self, evidence: Evidence, rules: Ints, starts: Ints) -> Lattice:
-        scores = self.masks.take(rules, axis=0)
-        scores += evidence.scores
-        return Lattice.of(scores, self.chain.steps[:, : len(self.tagset)], starts, self.temperature)
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths.of(self.chain.steps[:, : len(self.tagset)], self.masks, self.temperature)
 
     def marginals(self, evidence: Evidence, rules: Ints, starts: Ints) -> Floats:
-        return self.lattice(evidence, rules, starts).marginals()
+        none = np.zeros(0, dtype=np.int32)
+        return self._sums(evidence, rules, starts, none, Spans(none, none, none), True)[0]
+
+    def posterior(
+        self, evidence: Evidence, rules: Ints, starts: Ints, tags: Ints
+    ) -> tuple[Floats, Floats]:
+        return self._sums(
+            evidence, rules, starts, tags, Spans(starts[:-1], starts[1:], tags[:0]), True
+        )
 
     def confidence(self, evidence: Evidence, rules: Ints, starts: Ints, spans: Spans) -> Floats:
-        if not len(spans.starts):
-            return np.zeros(0)
-        # Sentences without entities need no sums.
-        lengths = np.diff(starts)
-        needed = np.zeros(len(lengths), dtype=bool)
-        needed[starts.searchsorted(spans.starts, side="right") - 1] = True
-        rows = np.flatnonzero(np.repeat(needed, lengths))
-        firsts = rows.searchsorted(spans.starts)
-        spans = Spans(firsts, firsts + spans.ends - spans.starts, spans.labels)
-        starts = np.append(0, np.cumsum(lengths[needed])).astype(np.int32)
-        lattice = self.lattice(Evidence(evidence.scores.take(rows, axis=0)), rules[rows], starts)
-        tags = np.zeros(len(rows), dtype=np.int32)
+        tags = np.zeros(len(rules), dtype=np.int32)
         self.tagset.write(spans, tags)
-        probability = lattice.probability(tags, spans.starts, spans.ends)
-        if self.tagset.scheme == "BIO":
-            # No tag says that an entity ends, so take away the paths on which it goes on.
-            inner = ~np.isin(spans.ends, starts)
-            after, last = spans.ends[inner], tags[spans.ends[inner] - 1]
-            inside = 1 + len(self.tagset.labels) + spans.labels[inner]
-            onward = lattice.steps[last, inside] * lattice.potentials[after, inside]
-            onward *= lattice.backward[after, inside] / lattice.scales[after]
-            probability[inner] *= 1 - onward / np.maximum(lattice.backward[after - 1, last], 1e-300)
-        return probability.clip(0.0, 1.0)
+        return self._sums(evidence, rules, starts, tags, spans, False)[1]
+
+    def _sums(
+        self,
+        evidence: Evidence,
+        rules: Ints,
+        starts: Ints,
+        tags: Ints,
+        runs: Spans,
+        with_marginals: bool,
+    ) -> tuple[Floats, Floats]:
+        # In BIO no tag says that an entity ends, so the next must not go on with it.
+        opens = self.tagset.opens
+        return self.paths.sums(evidence.scores, rules, starts, tags, runs, opens, with_marginals)
 
     def n_best(self, evidence: Evidence, rules: Ints, n: int) -> list[tuple[Ints, float]]:
         n_tags = len(self.tagset)
@@ -72,8 +73,8 @@ class ChainSearch(Search):
         for back in reversed(pointers):
             path.append(back.ravel()[path[-1]])
         whole = np.array([0, len(rules)], dtype=np.int32)
-        lattice = self.lattice(evidence, rules, whole)
+        sentence = Spans(whole[:1], whole[1:], whole[:0])
         return [
-            (tags, min(lattice.probability(tags, whole[:1], whole[1:]).item(), 1.0))
-            for tags in (np.array(path[::-1]).T % n_tags).astype(np.int32)
+            (tags, self._sums(evidence, rules, whole, tags, sentence, False)[1].item())
+            for tags in np.ascontiguousarray(np.array(path[::-1]).T % n_tags, dtype=np.int32)
         ]

@@ -1,30 +1,53 @@
 """JSON records: a text with character spans, or tokens with tags."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
+from json.encoder import encode_basestring as _quoted
 
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.offsets import annotated_spans, annotated_types, came_as_text
 from spacy_nerfr.corpus.passage import mentions_of, sentences_of
 from spacy_nerfr.corpus.tags import UNKNOWN_TAG, fits_a_tag, tags_of
+from spacy_nerfr.support.escaping import plain_json_bytes, to_json
 
 from .collected import read
 from .record import TYPES_KEY, UNKNOWN_KEY
 from .shapes import Record
 from .values import is_json as recognizes
-from .values import json_lines
 
 __all__ = ["read", "recognizes", "render"]
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    return json_lines(each.record if each.predicted else _labelled(each) for each in entries)
+    lines = [_predicted(e) if e.predicted else to_json(_labelled(e)) + "\n" for e in entries]
+    return plain_json_bytes("".join(lines))
+
+
+def _predicted(entry: Entry) -> str:
+    """The commonest output of all. `json` would take longer over it than the search does."""
+    record = entry.record
+    if "ents" in record:
+        return to_json(record | {"ents": entry.ents}) + "\n"
+    start = to_json(record)[:-1] if len(record) > 1 else '{"text": ' + _quoted(record["text"])
+    ents = [
+        to_json(each.to_json())
+        if each.score is None or each[4:] != ("", "", None)
+        else f'{{"start": {each.start}, "end": {each.end}, {_ending(each.label, each.score)}'
+        for each in entry.mentions
+    ]
+    return f'{start}, "ents": [{", ".join(ents)}]}}\n'
+
+
+@lru_cache(1 << 16)
+def _ending(label: str, score: float) -> str:
+    return f'"label": {_quoted(label)}, "score": {score}}}'
 
 
 def _labelled(entry: Entry) -> Record:
     """Tags cannot say that spans overlap, end inside a token, or have an id."""
     doc, types = entry.doc, annotated_types(entry.doc)
-    needs_spans = any("id" in each or not fits_a_tag(each["label"]) for each in entry.ents)
+    needs_spans = any(each.id or not fits_a_tag(each.label) for each in entry.mentions)
     needs_spans = needs_spans or annotated_spans(doc) != mentions_of(doc)
     record = _by_character(entry) if needs_spans else _by_token(entry)
     return record if types is None else record | {TYPES_KEY: sorted(types)}
