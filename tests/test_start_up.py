@@ -24,7 +24,7 @@ def refuse(*args, **settings):
 tempfile.TemporaryFile = refuse  # numba's probe; permissions would not stop root
 
 import numpy as np
-from spacy_nerfr.features.text.index import KeyIndex, _add
+from spacy_nerfr.support.index import KeyIndex, _add
 
 index = KeyIndex()
 index.add(np.array([7, 9], dtype=np.uint64))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
+from spacy_nerfr.support.index import FIRST_KEY, next_key
 from spacy_nerfr.support.kernels import kernel
 
 
@@ -99,10 +100,8 @@ def _running_count(marked: Bools) -> Ints:
 
 @kernel
 def _hash(codes: Ints, starts: Ints, ends: Ints, keys: Hashes) -> None:
-    """A 64-bit key for each string. Keys are never saved, so this may change."""
     for i in range(len(starts)):
-        key = np.uint64(0x243F6A8885A308D3)
+        key = FIRST_KEY
         for at in range(starts[i], ends[i]):
-            key = (key ^ np.uint64(codes[at])) * np.uint64(0x9FB21C651E98DF25)
-            key ^= key >> np.uint64(29)
+            key = next_key(key, codes[at])
         keys[i] = key

@@ -1,9 +1,8 @@
 """Cuts many texts into tokens and sentences at once, as arrays and with no Doc."""
 
-import re
-import struct
+from array import array
 from collections.abc import Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,15 +13,15 @@ from spacy.tokens import Doc
 from spacy_nerfr.language.linear import MAX_STRETCH
 from spacy_nerfr.language.sentences import as_marks, find_starts
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
+from spacy_nerfr.support.index import FIRST_KEY, KeyIndex, next_key
+from spacy_nerfr.support.kernels import kernel
 
 from .boundaries import known_boundaries, unbroken
 from .cutter import Cutter
 
-# As in spaCy, one space after a token belongs to it, and other white space is a token.
-_STRETCHES = re.compile(r"\S+ ?|\s+")
-# A token's key, its length, that with its space, and whether it is white space.
-_TOKEN = struct.Struct("=4Q")
-# About 250 bytes each. Languages with many endings have many forms of each word.
+# By code point. The last entry serves all higher ones.
+_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
+# About 200 bytes each. Languages with many endings have many forms of each word.
 _MOST_REMEMBERED = 200_000
 
 
@@ -57,30 +56,30 @@ class ColumnCutter:
     """Cuts each distinct stretch between spaces once. Its memory is bounded."""
 
     def __init__(self, cutter: Cutter) -> None:
-        self._known = _Stretches(cutter)
+        # A call takes a cache out and puts it back, so threads need no lock.
+        self._cutter, self._idle = cutter, list[_Stretches]()
 
     def __call__(self, texts: Sequence[str]) -> Columns:
-        known = self._known
-        if known.load > _MOST_REMEMBERED:
-            known = self._known = _Stretches(known.cutter)
-        whole = (unbroken(text, known.cutter) if "\n" in text else text for text in texts)
-        stretches = chain.from_iterable(map(_STRETCHES.findall, whole))
-        packed = np.frombuffer(b"".join(map(known.__getitem__, stretches)), dtype=np.int64)
-        orths, lengths, widths, blank = packed.reshape(-1, 4).T.copy()
-        places, firsts = np.cumsum(widths) - widths, np.cumsum([0, *map(len, texts)])
+        try:
+            known = self._idle.pop()
+        except IndexError:
+            known = _Stretches(self._cutter)
+        cutter, firsts = self._cutter, np.cumsum([0, *map(len, texts)])
+        whole = [unbroken(text, cutter) if "\n" in text else text for text in texts]
+        orths, places, lengths, blank = known.tokens("".join(whole), firsts)
         doc_starts = places.searchsorted(firsts)
         starts = places - np.repeat(firsts[:-1], np.diff(doc_starts))
-
         boundaries = {
             first + at: is_start
             for first, text in zip(firsts.tolist(), texts, strict=False)
-            for at, is_start in known_boundaries(text, known.cutter).items()
+            for at, is_start in known_boundaries(text, cutter).items()
         }
         marks = np.zeros(len(places), dtype=np.uint64)
         marks[doc_starts[doc_starts < len(marks)]] = 1
         mark_boundaries(marks, places, boundaries)
-        keys = orths.view(np.uint64)
-        return Columns(keys, starts, lengths, blank == 1, marks, doc_starts, known.strings)
+        if known.load <= _MOST_REMEMBERED:
+            self._idle.append(known)
+        return Columns(orths, starts, lengths, blank, marks, doc_starts, known.strings)
 
 
 def mark_boundaries(marks: Hashes, places: Ints, boundaries: dict[int, bool]) -> None:
@@ -91,21 +90,74 @@ def mark_boundaries(marks: Hashes, places: Ints, boundaries: dict[int, bool]) ->
         marks[tokens[is_exact]] = as_marks(np.array(list(boundaries.values())))[is_exact]
 
 
-class _Stretches(dict[str, bytes]):
-    """The packed tokens of each stretch."""
+class _Stretches:
+    """The tokens of stretch number `n` are from `bounds[n - 1]` to `bounds[n]`."""
 
     def __init__(self, cutter: Cutter) -> None:
-        self.cutter, self.strings, self.load = cutter, StringStore(), 0
+        self.split, self.strings, self.index = cutter.split, StringStore(), KeyIndex(1 << 15)
+        self.bounds, self.orths, self.lengths = array("q", [0]), array("Q"), array("q")
+        self.load = 0
 
-    def __missing__(self, stretch: str) -> bytes:
-        pack, add = _TOKEN.pack, self.strings.add
-        if stretch[0].isspace():
-            packed = pack(add(stretch), len(stretch), len(stretch), True)
-        else:
-            *words, last = self.cutter.split(stretch.rstrip(" "))
-            packed = pack(add(last), len(last), len(last) + (stretch[-1] == " "), False)
-            if words:
-                packed = b"".join([pack(add(w), len(w), len(w), False) for w in words]) + packed
-        self.load += 1 if len(stretch) <= MAX_STRETCH else len(stretch)
-        self[stretch] = packed
-        return packed
+    def tokens(self, text: str, firsts: Ints) -> tuple[Hashes, Ints, Ints, Bools]:
+        """The key, place, length and blankness of each. firsts: where the text's parts start."""
+        codes = np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
+        keys, starts, ends, blank = _find_stretches(codes, firsts, _IS_SPACE)
+        numbers, new = self.index.add(keys)
+        stretches = [
+            text[a:b] for a, b in zip(starts[new].tolist(), ends[new].tolist(), strict=True)
+        ]
+        pieces = [[each] if each[0].isspace() else self.split(each) for each in stretches]
+        words = list(chain.from_iterable(pieces))
+        self.bounds.extend(accumulate(map(len, pieces), initial=self.bounds.pop()))
+        self.orths.extend(map(self.strings.add, words))
+        self.lengths.extend(map(len, words))
+        sizes = ends[new] - starts[new]
+        self.load += int(np.where(sizes <= MAX_STRETCH, 1, sizes).sum())
+        known = map(np.asarray, (self.bounds, self.orths, self.lengths))
+        found: tuple[Hashes, Ints, Ints, Bools] = _tokens(numbers, starts, blank, *known)
+        return found
+
+
+@kernel
+def _find_stretches(codes: Ints, firsts: Ints, is_space: Bools) -> tuple[Hashes, Ints, Ints, Bools]:
+    """The key, start and end of each run of white space or of other text, and which it is.
+
+    As in spaCy, one space after other text belongs to that, and to no run.
+    """
+    keys, blank = np.empty(len(codes), dtype=np.uint64), np.empty(len(codes), dtype=np.bool_)
+    starts, ends = np.empty(len(codes), dtype=np.int64), np.empty(len(codes), dtype=np.int64)
+    count, highest = 0, np.uint32(len(is_space) - 1)
+    for part in range(len(firsts) - 1):
+        at, end = firsts[part], firsts[part + 1]
+        while at < end:
+            key, is_blank = FIRST_KEY, is_space[min(codes[at], highest)]
+            starts[count] = at
+            while at < end and is_space[min(codes[np.uint64(at)], highest)] == is_blank:
+                key = next_key(key, codes[np.uint64(at)])
+                at += 1
+            keys[count], ends[count], blank[count] = key, at, is_blank
+            count += 1
+            if at < end and codes[at] == 0x20:
+                at += 1
+    return keys[:count], starts[:count], ends[:count], blank[:count]
+
+
+@kernel
+def _tokens(
+    numbers: Ints, starts: Ints, blank: Bools, bounds: Ints, orths: Hashes, lengths: Ints
+) -> tuple[Hashes, Ints, Ints, Bools]:
+    """The first three are by stretch in the text, and the rest are those of `_Stretches`."""
+    size = 0
+    for number in numbers:
+        size += bounds[number] - bounds[number - 1]
+    keys, is_blank = np.empty(size, dtype=np.uint64), np.empty(size, dtype=np.bool_)
+    places, sizes = np.empty(size, dtype=np.int64), np.empty(size, dtype=np.int64)
+    token = 0
+    for stretch in range(len(numbers)):
+        at = starts[stretch]
+        for known in range(bounds[numbers[stretch] - 1], bounds[numbers[stretch]]):
+            keys[token], places[token], sizes[token] = orths[known], at, lengths[known]
+            is_blank[token] = blank[stretch]
+            at += lengths[known]
+            token += 1
+    return keys, places, sizes, is_blank
