@@ -54,6 +54,9 @@ RECORDS = {
     "Ground Truth": both(
         lambda text, spans: {
             "source": text,
+            "first": {
+                "annotations": {"entities": [{"label": "X", "startOffset": 0, "endOffset": 2}]}
+            },
             "job": {"annotations": {"entities": spans, "labels": []}},
             "job-metadata": {"job-name": "job", "entities": [{"confidence": 1}]},
         },
@@ -102,6 +105,11 @@ def test_each_shape_gives_the_same(read, show, name, save):
 COLUMNS = {"tokens": TOKENS, "ner_tags": TAGS}
 FILES = {
     "columns.json": {key: dict(enumerate(column)) for key, column in COLUMNS.items()},
+    "gliner.json": {
+        key: {i: r[key] for i, r in enumerate(RECORDS["GLiNER"])}
+        for key in ("tokenized_text", "ner")
+    },
+    "lists.txt": json.dumps(PAIRS).replace('"entities"', "'entities'"),
     "index.json": dict(enumerate(ROWS)),
     "split.json": {"columns": [*COLUMNS], "index": [0, 1], "data": [[*r.values()] for r in ROWS]},
     "table.json": {"schema": {"fields": []}, "data": ROWS},
@@ -160,6 +168,12 @@ def test_marked_up_names_may_nest_and_hold_references(read):
         (doc,) = read("<ORG>AT&amp;T <LOC>Goa</LOC></ORG> said 1 < 2 &lt;b&gt;")
     assert doc.text == "AT&T Goa said 1 < 2 <b>"
     assert annotated_spans(doc) == [(0, 8, "ORG"), (5, 8, "LOC")]
+
+
+def test_tags_after_a_slash_may_keep_the_texts_own_spaces(read, show):
+    assert show(read("HIV/AIDS/O (/OGoa/LOCATION)/O ends/O./O")) == [
+        "HIV/AIDS ( [Goa]LOCATION ) ends ."
+    ]
 
 
 def test_a_record_that_nobody_labelled_is_not_annotated(read, show):

@@ -111,6 +111,7 @@ def passage_of(marked: Marked, line: int, source: Source) -> Passage:
         sentence_starts=sorted(firsts - {len(words)}),
         spans=spans,
         as_text=not marked.tokens,
+        has_no_marks=marked.is_complete and not marked.marks,
         fields=marked.fields,
         user_data=marked.user_data,
     )
@@ -161,7 +162,7 @@ def count_empty(passages: Iterable[Passage], least: float, remedy: str, log: Log
     The two cannot be told apart, so they are noted if they make up the `least` share.
     """
     passages = list(passages)
-    empty = [each for each in passages if not each.entities and not each.unknown]
+    empty = [each for each in passages if each.has_no_marks]
     for each in empty if len(empty) >= least * len(passages) else ():
         fields = each.fields or {}
         name = f"id {quoted(fields['id'])}" if "id" in fields else quoted(" ".join(each.words))

@@ -1,10 +1,11 @@
 """Where tools keep the parts of a record, as data for the one reader in `record`.
 
-A path has keys with dots between them, and `*` stands for every item. To add a shape, list it.
+A path has keys with dots between them, and `*` stands for every item. `$` is the last that was
+found. To add a shape, list it.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -13,7 +14,7 @@ Record = dict[str, Any]
 
 # The keys of a plain record. Of each kind, the first counts.
 TEXT_KEYS = ("text", "data", "content", "sentence")
-TOKEN_KEYS = ("tokens", "words")
+TOKEN_KEYS = ("tokens", "words", "tokenized_text")
 TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
 
 # The keys of a span, in lower case and with only their letters. Of each role, the first counts.
@@ -46,8 +47,8 @@ class Shape:
 PLAIN = Shape()
 SHAPES = {
     "GLiNER": Shape(
-        ("tokenized_text",),
-        {"tokens": "tokenized_text", "spans": "ner"},
+        ("tokenized_text", "ner"),
+        {"spans": "ner"},
         by_token=True,
         inclusive=True,
     ),
@@ -65,9 +66,12 @@ SHAPES = {
     "GENIA": Shape(("tokens", "entity_mentions"), {"spans": "entity_mentions"}, by_token=True),
     "SpERT": Shape(("tokens", "entities", "relations", "!text"), by_token=True),
     "Dataturks": Shape(("content", "annotation"), {"spans": "annotation"}, inclusive=True),
+    # Each job adds its own key to a line, and a later job adjusts an earlier one.
     "Ground Truth": Shape(
-        ("source", "!text", "*.job-name"), {"text": "source", "spans": "*.annotations.entities.*"}
+        ("source", "!text", "*.annotations.entities"),
+        {"text": "source", "spans": "*.annotations.entities.$"},
     ),
+    "Ground Truth, not labelled": Shape(("source", "!text", "*.job-name"), {"text": "source"}),
     "BigBio": Shape(
         ("passages", "entities"),
         {"id": "document_id", "parts": "passages.*.text.*", "part_places": "passages.*.offsets.*"},
@@ -99,6 +103,8 @@ def picked(value: Any, path: str) -> Any:
     """A list if the path has a `*`. None if it leads nowhere."""
     found = [value]
     for key in path.split("."):
+        if key == "$":
+            return next((each for each in reversed(found) if each is not None), None)
         if key == "*":
             holders = [each for each in found if isinstance(each, list | dict)]
             found = [item for h in holders for item in (h.values() if isinstance(h, dict) else h)]
@@ -109,9 +115,9 @@ def picked(value: Any, path: str) -> Any:
     return found if "*" in path else found[0]
 
 
-def _shows(record: Record, signs: Iterable[str]) -> bool:
+def _shows(record: Record, signs: Sequence[str]) -> bool:
     """A key after `!` must not be there."""
-    return all(
+    return signs[0].partition(".")[0] in record and all(
         any(each is not None for each in picked(record, sign) or ())
         if "*" in sign
         else (sign.lstrip("!") in record) != (sign[0] == "!")
@@ -125,7 +131,7 @@ def shape_of(record: Record) -> Shape:
 
 def records_in(value: Any) -> Iterator[Any]:
     """The value itself, unless it holds several records."""
-    if not isinstance(value, dict) or shape_of(value) is not PLAIN:
+    if not isinstance(value, dict):
         return iter([value])
     for signs, path in _HOLDERS.values():
         if _shows(value, signs):  # ner-annotator has null for a text that was skipped
@@ -135,23 +141,25 @@ def records_in(value: Any) -> Iterator[Any]:
 
 def _rows(frame: Record) -> list[Any] | None:
     """Of a data frame, in any of the ways that pandas saves one; or of a list under one name."""
-    own = [frame[key] for key in (*TEXT_KEYS, *TOKEN_KEYS, "tokenized_text") if key in frame]
+    own = [frame[key] for key in (*TEXT_KEYS, *TOKEN_KEYS) if key in frame]
     if any(isinstance(each, str) for each in own):
         return None
     columns = list(frame.values())
     if isinstance(frame.get("columns"), list) and isinstance(frame.get("data"), list):
         rows = (row if isinstance(row, list) else [] for row in frame["data"])
         return [dict(zip(map(str, frame["columns"]), row, strict=False)) for row in rows]
-    if all(isinstance(each, dict) for each in columns):
-        return [{key: frame[key].get(row) for key in frame} for row in own[0]] if own else columns
+    if columns and all(isinstance(each, dict) for each in columns):
+        if not own and shape_of(frame) is PLAIN:  # by row
+            return columns
+        return [{key: frame[key].get(row) for key in frame} for row in columns[0]]
     lists = [each for each in columns if isinstance(each, list) and each]
-    if len(lists) == 1 and isinstance(first := lists[0][0], dict):
+    if len(lists) == 1 and isinstance(first := lists[0][0], dict) and shape_of(frame) is PLAIN:
         is_record = not first.keys().isdisjoint((*TEXT_KEYS, *TOKEN_KEYS))
         return lists[0] if is_record and not {"start", "end"} <= {*roles(tuple(first))} else None
     # One sentence has lists of one length too, but its tokens and tags are no lists themselves.
     if own and len(lists) == len(columns) and len({*map(len, lists)}) == 1:
         nested = [key for key in frame if isinstance(frame[key][0], list)]
-        if {*nested} & {*TOKEN_KEYS, "tokenized_text"} or (nested and "text" in frame):
+        if {*nested} & {*TOKEN_KEYS} or (nested and "text" in frame):
             return [dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True)]
     return None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.marked import Mark, Marked, passages_of
@@ -51,13 +52,23 @@ def _documents(source: Source) -> Iterator[tuple[int, Marked]]:
             ids = (found.groupdict().get("id") or "").replace("+", "|")
             start, end = int(found["start"]), int(found["end"])
             marked.marks.append(Mark(start, end, found["label"].strip(), found["said"], ids))
-        elif 4 <= len(line.rstrip().split("\t")) <= 5 and not cells[1].strip().isdecimal():
+        elif (
+            len(cells) >= 4
+            and not cells[1].strip().isdecimal()
+            and not _has_span(cells, marked.text)
+        ):
             marked.fields.setdefault(_RELATIONS, []).append(cells[1:])
         else:
             cause = f"expected an id, two offsets, a name and a type, between tabs: {quoted(line)}"
             source.log.invalid(number, cause)
     if marked:
         yield first, marked
+
+
+def _has_span(cells: list[str], text: str) -> bool:
+    """Whether this is a mention with its cells in another order, and so no relation."""
+    pairs = ((a, b) for a, b in pairwise(cells[1:]) if (a + b).isdecimal() and len(a + b) < 20)
+    return any(a and b and text[int(a) : int(b)] in filter(None, cells[1:]) for a, b in pairs)
 
 
 def render(entries: Iterable[Entry]) -> bytes:

@@ -11,10 +11,10 @@ from spacy_nerfr.corpus.tags import is_clear_tag
 from .layout import holds_phrases
 
 # Where words may have no tag, and are O then. After a slash, most capitals are no tag: HIV/AIDS.
-_SOME = re.compile(
-    r"(\S+?)(?:\[(O|[BI]-\w+|[A-Z]{3,}+)\]|/(O|[BI]-\w+|(?:PER|LOC|ORG|MISC|GPE|DATE|TIME)[A-Z]*+)\b)"
-    r"|(\S+)"
-)
+_USUAL = r"[BI]-\w++|(?:PER|LOC|ORG|MISC|GPE|DATE|TIME)[A-Z]*+"
+_SOME = re.compile(rf"(\S+?)(?:\[(O|[BI]-\w+|[A-Z]{{3,}}+)\]|/(O|{_USUAL})\b)|(\S+)")
+# Stanford's tagger keeps the text's own spaces, as in (/OPatna/LOCATION)/O.
+_GLUED = re.compile(rf"(/(?:O|{_USUAL})(?![\w/-])|(?<=[^\w\s])/O(?=\w))(?=[^\s/]+/)")
 
 
 def recognizes(source: Source) -> bool:
@@ -41,7 +41,11 @@ def _separator(source: Source) -> str | None:
 def read(source: Source) -> Iterator[Passage]:
     first = source.first_line
     mark = _separator(source) or ("|" if "|" in first.partition(" ")[0] else None)
-    items = [item for line in source.head for item in line.split()]
+
+    def split(line: str) -> list[str]:
+        return (_GLUED.sub(r"\1 ", line) if mark == "/" else line).split()
+
+    items = [item for line in source.head for item in split(line)]
     # A word may hold the mark itself.
     cuts = min([3, *(item.count(mark) or 3 for item in items)]) if mark else 1
     columns = [
@@ -51,7 +55,7 @@ def read(source: Source) -> Iterator[Passage]:
     tag = max(range(1, len(columns)), key=clear.__getitem__, default=1)
     for number, line in enumerate(source.each_line(), start=1):
         if mark:
-            rows = [item.rsplit(mark, cuts) for item in line.split()]
+            rows = [item.rsplit(mark, cuts) for item in split(line)]
         else:
             found = (each for item in line.split() for each in _SOME.finditer(item))
             rows = [[each[1] or each[4], each[2] or each[3] or "O"] for each in found]
