@@ -10,6 +10,7 @@ from spacy.attrs import IDX
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.formats.html import marked_up
 from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.pipeline.batched import batches
@@ -90,7 +91,7 @@ def _in_context(mention: Mention, scores: Scores) -> str:
     # Whole words only, since half a syllable is unreadable.
     before = "… " + before.partition(" ")[2] if start > CONTEXT else before
     after = after.rpartition(" ")[0] + " …" if len(text) > end + CONTEXT else after
-    name = f"<mark>{html_text(text[start:end])} <small><bdi>{html_text(label)}</bdi></small></mark>"
+    name = marked_up(text[start:end], [{"start": 0, "end": end - start, "label": label}])
     return html_text(before) + name + html_text(after)
 
 
