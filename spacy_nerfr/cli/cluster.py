@@ -28,7 +28,7 @@ def cluster(
 ) -> None:
     """Cluster the words of raw text, and write lines of path, word and count."""
     from spacy_nerfr.language.blank import blank_pipeline
-    from spacy_nerfr.reduction.clustering.cluster_file import write_clusters
+    from spacy_nerfr.reduction.clustering.outside_words import write_clusters
     from spacy_nerfr.reduction.registered import brown, whispers
     from spacy_nerfr.reduction.standalone import cluster_values
     from spacy_nerfr.support.checks import require_choice

@@ -2,7 +2,6 @@
 
 import struct
 import tempfile
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,11 +9,12 @@ import numpy as np
 
 from spacy_nerfr.decoding.models.chain import ChainModel
 from spacy_nerfr.features.text.gold import UNKNOWN
+from spacy_nerfr.learners.settings import CRFsuiteSettings
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger, warn
 from spacy_nerfr.support.simd import aligned_zeros
 
-from .instances import NEVER, Instances, require_fresh
+from .instances import NEVER, Instances
 from .training_set import Learner, TrainingSet
 
 # Training ends when the loss has fallen by less than `tolerance` over this many iterations.
@@ -25,19 +25,10 @@ _CONVERGED = ("convergence", "stopping criteria", "error code (2)")
 _WEIGHTS_OFFSET, _COUNT_OFFSET = 28, 8
 
 
-@dataclass(frozen=True)
-class CRFsuite(Learner):
-    """`registered.crfsuite` explains the settings."""
-
-    l1: float
-    l2: float
-    min_count: int
-    iterations: int
-    tolerance: float
+class CRFsuite(CRFsuiteSettings, Learner):
     scheme = "BIO"  # an iteration takes over twice as long with BILUO
 
     def __call__(self, data: TrainingSet) -> ChainModel:
-        require_fresh(data, "CRFsuite")
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "model.crfsuite"
             self.train(data, path)

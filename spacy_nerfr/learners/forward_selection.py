@@ -1,27 +1,23 @@
 """Wrapper selection: add groups of features while they raise a learner's held-out F1."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from spacy_nerfr.decoding.models.base import Model
 from spacy_nerfr.features.tables import KEEP
 from spacy_nerfr.features.windows import describe
-from spacy_nerfr.reduction.selection.forward import select_forward
+from spacy_nerfr.learners.settings import ForwardSelectionSettings
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
-from spacy_nerfr.support.progress import quietly
+from spacy_nerfr.support.progress import logger, quietly, warn
 
 from .pruning import with_features
 from .training_set import Learner, Selection, TrainingSet
 
 
-@dataclass(frozen=True)
-class ForwardSelection(Selection):
-    """`selections.forward_selection` explains the settings."""
-
-    block_size: int | None
-    seconds: float
+class ForwardSelection(ForwardSelectionSettings, Selection):
     tunes_on_dev = True
 
     def __call__(self, learner: Learner, data: TrainingSet) -> Model:
@@ -68,3 +64,29 @@ class ForwardSelection(Selection):
                 name + f" ({method})" * bool(method) + f", block {block + 1}" * bool(block)
             )
         return names, group_of - 1
+
+
+def select_forward(
+    names: Sequence[str], measure: Callable[[list[int]], float], seconds: float
+) -> list[int]:
+    """Start from nothing, which scores 0, and add the best group for as long as that helps.
+
+    Once `seconds` have passed and some group has helped, the best set so far is the result.
+    """
+    deadline = time.monotonic() + seconds
+    best: list[int] = []
+    best_score = 0.0
+    while True:
+        chosen = best
+        for group in (group for group in range(len(names)) if group not in chosen):
+            if best and time.monotonic() >= deadline:
+                warn(
+                    f"Forward selection ran out of its {seconds:g} seconds with {len(best)} of "
+                    f"{len(names)} groups chosen. Raise `seconds` to let it finish."
+                )
+                return best
+            if (score := measure([*chosen, group])) > best_score:
+                best, best_score = [*chosen, group], score
+        if best is chosen:
+            return best
+        logger.info("Forward selection adds %s: F1 %.2f", names[best[-1]], 100 * best_score)

@@ -9,7 +9,6 @@ from spacy_nerfr.decoding.models.history import count_tests, previous_tag_tests
 from spacy_nerfr.decoding.models.local import LocalModel
 from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.support.arrays import Floats, Ints
-from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.kernels import kernel
 from spacy_nerfr.support.simd import aligned_zeros
 
@@ -72,22 +71,11 @@ class Instances:
         return csr_array(values, shape=(len(self.tags), len(self.tests)))
 
 
-def local_initial(data: TrainingSet, previous: int) -> LocalModel:
-    """`data.initial`, if a learner that looks at so many previous tags can go on from it."""
-    if not isinstance(data.initial, LocalModel) or len(data.initial.history) != max(previous, 1):
-        raise NerfrError(
-            "This learner can go on only from a MaxEnt or boosted model with as many previous "
-            "tags. Use the learner and settings that made the model, or train afresh."
-        )
-    return data.initial
-
-
 def weights_by_test(data: TrainingSet, previous: int) -> Floats:
     """(tests, width): zeros, or the weights of `data.initial`. `split_weights` undoes this."""
     tagset = data.tagset
     table = aligned_zeros(count_tests(data.n_features, tagset, max(previous, 1)), tagset.width)
-    if data.initial is not None:
-        initial = local_initial(data, previous)
+    if isinstance(initial := data.initial, LocalModel):
         table[: data.n_features] = initial.weights
         table[data.n_features :] = initial.history.reshape(-1, tagset.width)
     return table
@@ -99,14 +87,6 @@ def split_weights(data: TrainingSet, table: Floats, bias: Floats) -> tuple[Float
     history = table[data.n_features :].reshape(-1, n_tags + 1, data.tagset.width).copy()
     history[0, :, :n_tags] += bias
     return table[: data.n_features], history
-
-
-def require_fresh(data: TrainingSet, learner: str) -> None:
-    if data.initial is not None:
-        raise NerfrError(
-            f"{learner} cannot go on from a trained model. Train afresh on the old and the new "
-            "data together."
-        )
 
 
 def _counts(columns: Ints, size: int) -> Ints:

@@ -4,36 +4,23 @@ import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
 
 import numpy as np
 
 from spacy_nerfr.decoding.models.local import LocalModel
+from spacy_nerfr.learners.settings import MaxEntSettings
 from spacy_nerfr.support.arrays import Floats
 from spacy_nerfr.support.progress import logger, warn
 
-from .instances import NEVER, Instances, require_fresh, split_weights, weights_by_test
+from .instances import NEVER, Instances, split_weights, weights_by_test
 from .maxent_l1 import fit_l1
 from .training_set import Learner, TrainingSet
 
 
-@dataclass(frozen=True)
-class MaxEnt(Learner):
-    """`registered.maxent` explains the settings."""
-
-    l1: float
-    l2: float
-    previous: int
-    min_count: int
-    epochs: int
-    tolerance: float
-    beam: int
-    seed: int
-    rounding: float
+class MaxEnt(MaxEntSettings, Learner):
     scheme = "BIO"
 
     def __call__(self, data: TrainingSet) -> LocalModel:
-        require_fresh(data, "MaxEnt")
         instances, n_tags = Instances.of(data, self.previous, self.min_count), len(data.tagset)
         logger.info("Fitting MaxEnt to %s features.", f"{len(instances.tests) - 1:,}")
         table = weights_by_test(data, self.previous)

@@ -1,11 +1,12 @@
 """Embedded selection: train, and drop the features with the smallest weights."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from spacy_nerfr.decoding.models.base import LinearModel, Model
+from spacy_nerfr.learners.settings import PruneSettings
 from spacy_nerfr.support.arrays import Bools
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
@@ -14,14 +15,7 @@ from spacy_nerfr.support.simd import aligned_zeros
 from .training_set import Learner, Selection, TrainingSet
 
 
-@dataclass(frozen=True)
-class Prune(Selection):
-    """`selections.prune` explains the settings."""
-
-    share: float | None
-    top: int | None
-    refit: bool
-
+class Prune(PruneSettings, Selection):
     def __call__(self, learner: Learner, data: TrainingSet) -> Model:
         model = learner(data)
         if not isinstance(model, LinearModel):

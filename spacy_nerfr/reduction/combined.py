@@ -1,22 +1,16 @@
 """Selection and clustering together."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from spacy_nerfr.features.tables import DROP, KEEP, Table
 from spacy_nerfr.features.templates import Reduction, check_reduction
 from spacy_nerfr.features.training_text import Observations
+from spacy_nerfr.reduction.settings import CombinedSettings
+from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
 
 
-@dataclass(frozen=True)
-class Combined(Reduction):
-    """A selected value stays itself, and any other becomes its cluster."""
-
-    selector: Reduction
-    clusterer: Reduction
-
+class Combined(CombinedSettings, Reduction):
     def check(self) -> None:
         check_reduction(self.selector)
         check_reduction(self.clusterer)
@@ -42,12 +36,22 @@ class Combined(Reduction):
             for number, table in enumerate(ours):
                 # Where an offset has several tables of clusters, one of them holds the values.
                 own = DROP if number else KEEP
-                held_out = table.held_out
-                if held_out is not None:
-                    held_out = np.where(kept[observations.at(table.offset)], own, held_out)
+                held_out = None
+                if table.held_out is not None or selection.held_out is not None:
+                    values = observations.at(table.offset)
+                    # A value that only the other folds select has no feature of its own. It gets
+                    # none: its cluster would tell that this fold's labels spoke against it.
+                    itself = np.where(kept[values], own, DROP)
+                    is_selected = _in_training(selection, values) == KEEP
+                    held_out = np.where(is_selected, itself, _in_training(table, values))
                 targets = np.where(kept, own, table.targets)
                 method = f"{selection.method}+{table.method}"
                 tables.append(
                     Table(table.offset, targets, method, table.clusters, selection.scores, held_out)
                 )
         return tables
+
+
+def _in_training(table: Table, values: Ints) -> Ints:
+    """(positions,): the target of the value at each."""
+    return table.targets[values] if table.held_out is None else table.held_out

@@ -9,7 +9,7 @@ from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.features.vocabulary import AT_EDGE, FIRST_VALUE
 from spacy_nerfr.support.arrays import Ints
 
-from .raw_text import RawText
+from .raw_text import ReadsRawText
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Neighbours:
     pairs: Any
 
     @classmethod
-    def count(cls, observations: Observations, raw_text: RawText) -> "Neighbours":
+    def count(cls, observations: Observations, raw_text: ReadsRawText) -> "Neighbours":
         step = observations.vocabulary.parts[-1][1] + 1  # neighbouring n-grams do not overlap
         counts, pairs = np.zeros(0, dtype=np.int64), count_pairs([], [], (0, 0))
         for column in raw_text.columns(observations):

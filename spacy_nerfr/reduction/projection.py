@@ -1,6 +1,5 @@
 """Projects the values' context vectors to a few components, and cuts each into quantile bins."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,32 +10,20 @@ from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.reduction.clustering.clusters import NO_CLUSTER, Clustering, fitting_count, spread
 from spacy_nerfr.reduction.clustering.kmeans import one_thread, unit_rows
+from spacy_nerfr.reduction.settings import LDASettings, PCASettings
 from spacy_nerfr.support.arrays import Floats, Ints
 
 from .neighbours import Neighbours, count_pairs
-from .raw_text import RawText
+from .raw_text import ReadsRawText
 from .surroundings import Surroundings, lower_words, most_frequent
 
 # Keeps the scatter within classes invertible, as a share of the mean variance.
 _RIDGE = 1e-3
 
 
-@dataclass(frozen=True)
-class PCA(Reduction):
-    """`registered.pca` explains the settings."""
-
-    components: int
-    bins: int
-    contexts: int
-    min_count: int
-    raw_text: RawText
-    strict: bool
-
-    def check(self) -> None:
-        self.raw_text.check()
-
+class PCA(PCASettings, ReadsRawText, Reduction):
     def __call__(self, observations: Observations) -> list[Table]:
-        neighbours = Neighbours.count(observations, self.raw_text)
+        neighbours = Neighbours.count(observations, self)
         values = neighbours.frequent(self.min_count)
         fitting_count(self.bins, len(values), self.strict, observations)
         vectors = unit_rows(neighbours.vectors(values, self.contexts))
@@ -51,16 +38,7 @@ class PCA(Reduction):
         return tables
 
 
-@dataclass(frozen=True)
-class LDA(Reduction):
-    """`registered.lda` explains the settings."""
-
-    components: int
-    bins: int
-    contexts: int
-    cross_fit: bool
-    strict: bool
-
+class LDA(LDASettings, Reduction):
     def __call__(self, observations: Observations) -> list[Table]:
         words, size = lower_words(observations.training), len(observations.vocabulary)
         listed = most_frequent(words, self.contexts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from pathlib import Path
 
 from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
@@ -15,15 +15,21 @@ from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.lines import read_lines
 from spacy_nerfr.support.progress import logger
 
+from .settings import Files
+
 _BATCH_TOKENS = 250_000
 
 
-@dataclass(frozen=True)
-class RawText:
-    """UTF-8 files with a sentence or a document on each line."""
+class ReadsRawText:
+    """For a reduction with these settings. The files have a sentence or a document on each line."""
 
-    paths: tuple[str, ...] = ()
-    pretokenized: bool = False
+    raw_text: Files
+    pretokenized: bool
+
+    @property
+    def paths(self) -> list[str]:
+        files = self.raw_text
+        return [str(files)] if isinstance(files, str | Path) else list(map(str, files or ()))
 
     def check(self) -> None:
         for path in self.paths:

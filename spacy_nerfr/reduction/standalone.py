@@ -8,8 +8,8 @@ from spacy.tokens import Doc
 from spacy_nerfr.features.templates import Template
 from spacy_nerfr.features.training_text import Observations, TrainingText
 from spacy_nerfr.reduction.clustering.brown import Brown
-from spacy_nerfr.reduction.clustering.cluster_file import Entry
 from spacy_nerfr.reduction.clustering.clusters import NO_CLUSTER
+from spacy_nerfr.reduction.clustering.outside_words import Entry
 from spacy_nerfr.reduction.clustering.whispers import Whispers
 from spacy_nerfr.reduction.selection.filtering import Select, ranked
 from spacy_nerfr.reduction.selection.scores import NEAR
@@ -39,7 +39,7 @@ def cluster_values(nlp: Language, attribute: str, clusterer: Brown | Whispers) -
     """The clusters of the values in the clusterer's raw text."""
     clusterer.check()
     observations = _observe([Doc(nlp.vocab)], nlp, attribute, (0,))
-    neighbours = Neighbours.count(observations, clusterer.raw_text)
+    neighbours = Neighbours.count(observations, clusterer)
     clustering = clusterer.cluster(observations, neighbours)
     (values,) = (clustering.members != NO_CLUSTER).nonzero()
     paths = [clustering.names[member] for member in clustering.members[values].tolist()]

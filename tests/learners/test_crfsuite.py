@@ -69,8 +69,6 @@ def test_it_says_when_it_did_not_converge():
 
 
 @pytest.mark.filterwarnings("error")
-def test_it_converges_quietly_and_cannot_go_on_from_a_model():
+def test_it_converges_quietly():
     data = noisy_set(2)
-    model = crfsuite()(data)
-    with pytest.raises(NerfrError, match="cannot go on"):
-        crfsuite()(replace(data, initial=model))
+    assert data.f1(crfsuite()(data)) > 0.5

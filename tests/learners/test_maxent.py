@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -8,7 +6,7 @@ from toy_learning import held_tests, noisy_set, training_set
 
 from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.learners.registered import maxent
-from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.errors import NerfrWarning
 
 EXACT = {"min_count": 1, "tolerance": 1e-5, "epochs": 5000, "rounding": 0}
 
@@ -60,9 +58,3 @@ def test_rounded_weights_are_saved_as_whole_numbers_and_small_ones_go():
     assert (exact.to_data()["values"].dtype, rounded.to_data()["values"].dtype) == ("f4", "i4")
     used = rounded.used_features(data.n_features)[1:]
     assert used.tolist() == (rounded.weights[1:] != 0).any(axis=1).tolist() and not used.all()
-
-
-def test_it_cannot_go_on_from_a_model():
-    data = noisy_set(3)
-    with pytest.raises(NerfrError, match="cannot go on"):
-        maxent()(replace(data, initial=maxent()(data)))

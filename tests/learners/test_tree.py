@@ -1,4 +1,3 @@
-from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -9,7 +8,6 @@ from toy_learning import held_tests, noisy_set, training_set
 from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.learners.registered import tree
 from spacy_nerfr.learners.tree.pruning import expected_errors
-from spacy_nerfr.support.errors import NerfrError
 
 
 def from_groups(*groups):
@@ -144,5 +142,3 @@ def test_a_tree_thousands_deep_overflows_no_stack():
     assert data.f1(model) == 1
     path = model.path(data.featurizer, data.features, data.tags, data.starts, 0)
     assert len(path.tests) == 3000 and path.counts == {"O": 20_000}
-    with pytest.raises(NerfrError, match="cannot go on"):
-        tree()(replace(data, initial=model))

@@ -5,6 +5,7 @@ from reducing import (
     PLACES,
     THINGS,
     cluster_of,
+    kept,
     observe,
     partition,
     planted_lines,
@@ -16,12 +17,13 @@ from spacy.util import registry
 from threadpoolctl import threadpool_limits
 
 from spacy_nerfr.features.fitting import fit_featurizer
+from spacy_nerfr.features.tables import KEEP
 from spacy_nerfr.features.templates import Template
 from spacy_nerfr.features.text.folds import deal_folds
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.reduction import registered as r
 from spacy_nerfr.reduction.clustering.class_profile import _count, _count_other_folds
-from spacy_nerfr.reduction.clustering.kmeans import KMeans
+from spacy_nerfr.reduction.clustering.kmeans import kmeans
 from spacy_nerfr.reduction.projection import discriminant_axes, principal_axes
 from spacy_nerfr.support.errors import NerfrError
 
@@ -72,7 +74,7 @@ def test_a_class_profile_is_of_the_token_that_sees_the_value():
 def test_cosine_ignores_length_and_euclidean_does_not():
     vectors = np.array([[1.0, 0], [0, 1], [50, 49], [49, 50], [60, 0.1]])
     found = {
-        d: KMeans(3, d, 0, True).fit(vectors).nearest(vectors) for d in ("cosine", "euclidean")
+        d: kmeans(r.class_profile(3, d), vectors).nearest(vectors) for d in ("cosine", "euclidean")
     }
     assert partition(found["cosine"], range(5)) == set(map(frozenset, [{0, 4}, {1}, {2, 3}]))
     assert partition(found["euclidean"], range(5)) == set(map(frozenset, [{0, 1}, {4}, {2, 3}]))
@@ -82,7 +84,7 @@ def test_centroids_do_not_depend_on_the_number_of_threads():
     vectors, centres = np.random.default_rng(0).random((3000, 4)), []
     for threads in (1, 2):
         with threadpool_limits(threads):
-            centres.append(KMeans(10, "euclidean", 0, True).fit(vectors).centres)
+            centres.append(kmeans(r.class_profile(10), vectors).centres)
     assert np.array_equal(*centres)
 
 
@@ -109,6 +111,35 @@ def test_a_word_seen_once_cannot_leak_its_label(make):
     assert all(feature.endswith("cluster unseen") for feature in name)
     name, common = features_of_two_single_words(make(cross_fit=False))
     assert name != common
+
+
+@pytest.mark.parametrize("specific", [True, False])
+@pytest.mark.parametrize("metric", ["association", "chi2", "frequency"])
+def test_a_fold_sees_what_the_other_folds_select(metric, specific):
+    lines = random_lines(0, 60, n_words=40)
+    observations = observe(lines, [-1, 1])
+    tables = r.select(metric, specific, top=8, cross_fit=True)(observations)
+    text = observations.training.text
+    folds = deal_folds(text)
+    assert len(set(folds)) > 1
+    for fold in set(folds):
+        rest = observe(np.compress(folds[text.starts[:-1]] != fold, lines).tolist(), [-1, 1])
+        for table, plain in zip(tables, r.select(metric, specific, top=8)(rest), strict=True):
+            names = observations.vocabulary.names(observations.at(table.offset)[folds == fold])
+            wanted = kept(rest, plain)
+            assert (table.held_out[folds == fold] == KEEP).tolist() == [n in wanted for n in names]
+
+
+def test_with_a_cross_fitted_selector_a_tokens_label_does_not_decide_its_cluster():
+    def feature(tag, cross_fit):
+        lines = [f"mr twice{tag} said", *planted_lines(), "ask twice/B-PER"]
+        selector = r.select("intra", threshold=0.9, cross_fit=cross_fit)
+        template = Template((("lower", 0),), (0,), r.combined(selector, r.class_profile(3)))
+        featurizer, features = fit_featurizer(observe(lines).training, [template])
+        return "cluster" in featurizer.feature_names(features[1])[0]
+
+    assert [feature(tag, False) for tag in ("/B-PER", "")] == [False, True]
+    assert [feature(tag, True) for tag in ("/B-PER", "")] == [True, True]
 
 
 @pytest.mark.parametrize("reduction", [r.class_profile(3), r.proximal(12)], ids=repr)

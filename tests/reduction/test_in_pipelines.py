@@ -35,6 +35,7 @@ def config(reduction):
 REDUCTIONS = {
     **{metric: lenient("select", metric=metric, top=20) for metric in METRICS},
     **{n: lenient(n) for n in ("class_profile", "brown", "whispers", "proximal", "pca", "lda")},
+    "cross_fit": lenient("select", metric="relief", top=20, cross_fit=True),
     "combined": block(
         "combined",
         selector=lenient("select", metric=block("relief", samples=50), top=5),
@@ -94,7 +95,7 @@ def test_more_clusters_than_values_is_an_error(make):
         (block("select", metric="chi3"), None, "Unknown metric 'chi3'. Choose from frequency"),
         (block("select", metric="nerfr.window.v1"), None, "is no metric"),
         (block("select", metric="ig", top=0), None, "top must be"),
-        (block("class_profile", distance="manhattan"), None, "Unknown distance"),
+        (block("class_profile", distance="manhattan"), None, 'must be "euclidean" or "cosine"'),
         (block("custom_clusters", clusterer="mine"), None, "Unknown clusterer"),
         (block("brown", raw_text="f"), None, "f does not exist"),
         (block("whispers", raw_text="f"), b" \n", "f holds no text"),

@@ -57,7 +57,7 @@ def test_other_data_makes_a_grids_corpus_a_stand_in():
     ("old", "new", "message"),
     [
         ("seeds =", "seed =", "Unknown setting of [study] 'seed'"),
-        ("[0, 1]}", "3}", "study.seeds cannot be"),
+        ("[0, 1]}", "3}", "study.seeds must be a list"),
         ('{"crf": [0', '{"cfr": [0', "Unknown learner 'cfr'"),
         ("[learners.maxent]", "[learners.maxnet]", "maxnet"),
         ('"maxent"]', '"maxent", "svm"]', "nerfr.svm.v1"),
@@ -102,3 +102,12 @@ def test_a_missing_extra_is_named(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     study(status=1)
     assert "needs matplotlib" in study.err and "extra `study`" in study.err
+
+
+@pytest.mark.filterwarnings("ignore:The learner block names a function")
+@pytest.mark.parametrize(("line", "has_views"), [("", True), ('@misc = "nerfr.crf.v1"', False)])
+def test_a_learner_that_names_its_function_replaces_the_presets(tmp_path, line, has_views):
+    grid = f'[study]\npreset = "accuracy"\n[learners]\n[learners.crf]\nepochs = 3\n{line}\n'
+    (tmp_path / "grid.cfg").write_text(grid + "[rows]\n[rows.only]")
+    learner = load_grid(str(tmp_path / "grid.cfg"), {}).entries[0].candidates[0].setting["learner"]
+    assert learner["epochs"] == 3 and ("views" in learner) == has_views

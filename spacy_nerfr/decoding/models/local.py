@@ -10,11 +10,10 @@ from spacy_nerfr.decoding.search.beam import BeamSearch
 from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.features.featurizer import Featurizer
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
+from spacy_nerfr.support.checks import TEMPERATURES
 
 from .base import MAX_WEIGHT, LinearModel
 from .history import check_search, count_tests, features_tested, name_tests, renumber_tests
-
-TEMPERATURES = (0.01, 100.0)
 
 
 @dataclass(frozen=True, eq=False)

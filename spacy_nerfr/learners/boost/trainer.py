@@ -1,15 +1,17 @@
 """AdaBoost.MH with confidence-rated stumps, each of which tests one feature or previous tag."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from spacy_nerfr.decoding.models.history import previous_tag_tests
-from spacy_nerfr.decoding.models.local import TEMPERATURES, BoostedModel, LocalModel
+from spacy_nerfr.decoding.models.local import BoostedModel, LocalModel
 from spacy_nerfr.features.text.gold import UNKNOWN
-from spacy_nerfr.learners.instances import Instances, local_initial, split_weights, weights_by_test
+from spacy_nerfr.learners.instances import Instances, split_weights, weights_by_test
+from spacy_nerfr.learners.settings import BoostSettings
 from spacy_nerfr.learners.training_set import Learner, TrainingSet, held_out_tenth
 from spacy_nerfr.support.arrays import Floats, Ints
+from spacy_nerfr.support.checks import TEMPERATURES
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.kernels import run_long
 from spacy_nerfr.support.progress import logger, warn
@@ -27,17 +29,7 @@ _FEWEST_MISTAKES = 10
 _MOST_HELD_OUT = 50_000
 
 
-@dataclass(frozen=True)
-class Boost(Learner):
-    """`registered.boost` explains the settings."""
-
-    rounds: int
-    choose_rounds: bool
-    previous: int
-    min_count: int | None
-    smoothing: float
-    temperature: float | None
-    beam: int
+class Boost(BoostSettings, Learner):
     scheme = "BIO"
 
     @property
@@ -80,7 +72,7 @@ class Boost(Learner):
             raise NerfrError("No feature is common enough. Lower `min_count`, or add templates.")
         columns, tags, n_tags = instances.columns, instances.tags, len(data.tagset)
         holders = instances.holders()
-        raw = _first_weights(data, instances, self.previous)
+        raw = _first_weights(data, instances)
         sums, totals = np.empty((len(instances.tests), 2 * n_tags)), np.empty(2 * n_tags)
         chosen, votes = np.empty(rounds, dtype=np.int64), np.empty((rounds, 2, n_tags))
         done = 0
@@ -127,12 +119,12 @@ class Boost(Learner):
         return best
 
 
-def _first_weights(data: TrainingSet, instances: Instances, previous: int) -> Floats:
+def _first_weights(data: TrainingSet, instances: Instances) -> Floats:
     """(instances, tags): equal, or what the rounds of `data.initial` would have left."""
     n_tags = len(data.tagset)
-    if data.initial is None:
+    if not isinstance(data.initial, LocalModel):
         return np.ones((len(instances.tags), n_tags))
-    losses, tags = _scores_given_gold(local_initial(data, previous), data)
+    losses, tags = _scores_given_gold(data.initial, data)
     losses[np.arange(len(tags)), tags] *= -1
     return np.exp(np.maximum(losses - losses.max(), -100))
 

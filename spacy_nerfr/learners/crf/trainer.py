@@ -3,7 +3,6 @@
 import math
 import re
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numba
 import numpy as np
@@ -12,6 +11,7 @@ from spacy_nerfr.decoding.constraints import FORBIDDEN, FREE, ONLY, PEELED, rule
 from spacy_nerfr.decoding.models.chain import ChainModel
 from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.features.text.gold import UNKNOWN
+from spacy_nerfr.learners.settings import CRFSettings, View
 from spacy_nerfr.learners.training_set import Learner, TrainingSet
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 from spacy_nerfr.support.errors import NerfrError
@@ -33,24 +33,8 @@ _ANCHOR = 1.0
 # A loss this small for each token leaves nothing to learn.
 _FITTED = 1e-3
 
-# What one CRF goes without: names of groups and templates, or a pattern for templates' names.
-View = tuple[str, ...] | str
 
-
-@dataclass(frozen=True)
-class CRF(Learner):
-    """`registered.crf` explains the settings."""
-
-    epochs: int
-    rate: float
-    dropout: float
-    cost: float
-    margin: float
-    rounding: float
-    views: tuple[View, ...] | None
-    seed: int
-    temperature: float | None
-
+class CRF(CRFSettings, Learner):
     def __call__(self, data: TrainingSet) -> ChainModel:
         tagset = data.tagset
         random = np.random.default_rng(self.seed)
@@ -168,8 +152,7 @@ def starting_point(data: TrainingSet) -> Parameters:
     learned = Parameters(*(aligned_zeros(*shape) for shape in (rows, rows, steps, steps)))
     if initial is None:
         return learned
-    if not isinstance(initial, ChainModel):
-        raise NerfrError("The CRF can go on only from a CRF. Use the model's own learner.")
+    assert isinstance(initial, ChainModel)
     learned.weights[:, : tagset.width] = initial.weights
     learned.transitions[:] = initial.history[0, :-1]
     learned.squares[learned.weights != 0] = _ANCHOR

@@ -1,9 +1,8 @@
 """C4.5: splits by gain ratio, and error-based pruning."""
 
-from dataclasses import dataclass
-
 from spacy_nerfr.decoding.models.tree import TreeModel
-from spacy_nerfr.learners.instances import Instances, require_fresh
+from spacy_nerfr.learners.instances import Instances
+from spacy_nerfr.learners.settings import C45Settings
 from spacy_nerfr.learners.training_set import Learner, TrainingSet
 from spacy_nerfr.support.progress import logger
 
@@ -11,19 +10,11 @@ from .growing import grow
 from .pruning import collapse, count_tags, prune
 
 
-@dataclass(frozen=True)
-class C45(Learner):
-    """`registered.tree` explains the settings."""
-
-    confidence: float | None
-    min_cases: int
-    previous: int
-    beam: int
+class C45(C45Settings, Learner):
     scheme = "BIO"
     has_weights = False
 
     def __call__(self, data: TrainingSet) -> TreeModel:
-        require_fresh(data, "A decision tree")
         instances, n_tags = Instances.of(data, self.previous, self.min_cases), len(data.tagset)
         tree = collapse(grow(instances, n_tags, self.min_cases), instances, n_tags)
         logger.info("Grew a tree of %s nodes.", f"{len(tree.columns):,}")

@@ -1,35 +1,22 @@
 """Brown clustering: a hierarchy of classes that keeps adjacent tokens most informative."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from spacy_nerfr.features.tables import Table
 from spacy_nerfr.features.templates import Reduction
 from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.reduction.neighbours import Neighbours
-from spacy_nerfr.reduction.raw_text import RawText
+from spacy_nerfr.reduction.raw_text import ReadsRawText
+from spacy_nerfr.reduction.settings import BrownSettings
 
 from .brown_merges import find_merges
 from .clusters import Clustering, fitting_count
 
 
-@dataclass(frozen=True)
-class Brown(Reduction):
-    """`registered.brown` explains the settings."""
-
-    clusters: int
-    prefixes: tuple[int, ...]
-    min_count: int
-    raw_text: RawText
-    strict: bool
-
-    def check(self) -> None:
-        self.raw_text.check()
-
+class Brown(BrownSettings, ReadsRawText, Reduction):
     def __call__(self, observations: Observations) -> list[Table]:
-        clustering = self.cluster(observations, Neighbours.count(observations, self.raw_text))
-        return clustering.tables(observations.offsets, "brown", self.prefixes)
+        clustering = self.cluster(observations, Neighbours.count(observations, self))
+        return clustering.tables(observations.offsets, "brown", self.prefixes or ())
 
     def cluster(self, observations: Observations, neighbours: Neighbours) -> Clustering:
         """Clusters are named by their bit paths."""

@@ -1,7 +1,5 @@
 """Clusters values by the classes of the tokens that see them at an offset."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from spacy_nerfr.features.tables import Table
@@ -10,24 +8,18 @@ from spacy_nerfr.features.text.folds import N_FOLDS, deal_folds
 from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.features.vocabulary import FIRST_VALUE
+from spacy_nerfr.reduction.settings import ClassProfileSettings
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.kernels import kernel
 
 from .clusters import NO_CLUSTER, Clustering, fitting_count
-from .kmeans import KMeans
+from .kmeans import kmeans
 
 
-@dataclass(frozen=True)
-class ClassProfile(Reduction):
-    """`registered.class_profile` explains the settings."""
-
-    kmeans: KMeans
-    cross_fit: bool
-    smoothing: float
-
+class ClassProfile(ClassProfileSettings, Reduction):
     def __call__(self, observations: Observations) -> list[Table]:
         n_values = np.count_nonzero(np.bincount(observations.column)[FIRST_VALUE:])
-        fitting_count(self.kmeans.clusters, int(n_values), self.kmeans.strict, observations)
+        fitting_count(self.clusters, int(n_values), self.strict, observations)
         folds = deal_folds(observations.training.text) if self.cross_fit else None
         return [self._table(observations, offset, folds) for offset in observations.offsets]
 
@@ -40,7 +32,7 @@ class ClassProfile(Reduction):
         prior = counts.sum(axis=0) / max(counts.sum(), 1)
         distinct, which = _distinct_rows(counts)
         seen = distinct.any(axis=1)
-        centroids = self.kmeans.fit(self._shares(distinct[seen], prior), np.bincount(which)[seen])
+        centroids = kmeans(self, self._shares(distinct[seen], prior), np.bincount(which)[seen])
 
         def assign(rows: Ints) -> Ints:
             members, seen = np.full(len(rows), NO_CLUSTER, dtype=np.int32), rows.any(axis=1)

@@ -11,35 +11,37 @@ from typing import Any
 
 import numpy as np
 
+from spacy_nerfr.reduction.settings import (
+    ClassProfileSettings,
+    ProximalSettings,
+    VectorClustersSettings,
+)
 from spacy_nerfr.support.arrays import Floats, Ints
 
 _MOST_ITERATIONS = 30
 _DISTANCES_AT_ONCE = 1 << 18
 
 
-@dataclass(frozen=True)
-class KMeans:
-    clusters: int
-    distance: str
-    seed: int
-    strict: bool
+def kmeans(
+    settings: ClassProfileSettings | ProximalSettings | VectorClustersSettings,
+    vectors: Any,
+    weights: Ints | None = None,
+) -> "Centroids":
+    """There are fewer than `clusters` centroids if there are fewer distinct vectors."""
+    from sklearn import cluster
+    from sklearn.exceptions import ConvergenceWarning
 
-    def fit(self, vectors: Any, weights: Ints | None = None) -> "Centroids":
-        """There are fewer than `clusters` centroids if there are fewer distinct vectors."""
-        from sklearn import cluster
-        from sklearn.exceptions import ConvergenceWarning
-
-        cosine = self.distance == "cosine"
-        vectors = unit_rows(vectors) if cosine else vectors
-        count = min(self.clusters, vectors.shape[0])
-        if not count:
-            return Centroids(np.zeros((0, vectors.shape[1])), cosine)
-        model = cluster.KMeans(count, n_init=1, max_iter=_MOST_ITERATIONS, random_state=self.seed)
-        with one_thread(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # about the clusters left empty
-            model.fit(vectors, sample_weight=weights)
-        centres = model.cluster_centers_[np.unique(model.labels_)]
-        return Centroids(unit_rows(centres) if cosine else centres, cosine)
+    cosine = settings.distance == "cosine"
+    vectors = unit_rows(vectors) if cosine else vectors
+    count = min(settings.clusters, vectors.shape[0])
+    if not count:
+        return Centroids(np.zeros((0, vectors.shape[1])), cosine)
+    model = cluster.KMeans(count, n_init=1, max_iter=_MOST_ITERATIONS, random_state=settings.seed)
+    with one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # about the clusters left empty
+        model.fit(vectors, sample_weight=weights)
+    centres = model.cluster_centers_[np.unique(model.labels_)]
+    return Centroids(unit_rows(centres) if cosine else centres, cosine)
 
 
 @dataclass(frozen=True, eq=False)

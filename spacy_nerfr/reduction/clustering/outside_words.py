@@ -1,16 +1,98 @@
-"""Gives a template the clusters of words that come from outside the training text."""
+"""Clusters of words from outside the training text: of the pipeline's vectors, or in a file.
 
-from collections.abc import Sequence
+A file has `path TAB word TAB count` lines, as Brown clustering programs write them.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import IO, NamedTuple
 
 import numpy as np
 
+from spacy_nerfr.features.tables import Table
+from spacy_nerfr.features.templates import Reduction
 from spacy_nerfr.features.text.columns import WordAttribute
 from spacy_nerfr.features.text.words import Words
 from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.features.vocabulary import FIRST_VALUE
+from spacy_nerfr.reduction.settings import ClusterFileSettings, VectorClustersSettings
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.lines import read_lines
 
-from .clusters import Clustering, template_name
+from .clusters import Clustering, fitting_count, template_name
+from .kmeans import kmeans
+
+# Tables of vectors list frequent words first. The rest only join the nearest centroid.
+_ROWS_FITTED = 20_000
+_LINE = re.compile(r"([01]+)\t([^\t]+)\t([0-9]{1,18})\s*")
+
+
+class VectorClusters(VectorClustersSettings, Reduction):
+    def __call__(self, observations: Observations) -> list[Table]:
+        word_attribute(observations)
+        vocab = observations.training.nlp.vocab
+        key_rows = getattr(vocab.vectors, "key2row", {})
+        keys = sorted((key for key in key_rows if key in vocab.strings), key=key_rows.__getitem__)
+        keys = keys[: self.words]
+        if not keys:
+            raise NerfrError(
+                "The pipeline has no table of word vectors to cluster (floret vectors list no "
+                "words). Set initialize.vectors in the config, or use another reduction."
+            )
+        rows, row_of = np.unique([key_rows[key] for key in keys], return_inverse=True)
+        fitting_count(self.clusters, len(rows), self.strict, observations)
+        vectors = np.asarray(vocab.vectors.data[rows])
+        if not np.isfinite(vectors).all():
+            raise NerfrError("The pipeline's word vectors hold NaN or infinity. Make them again.")
+        members = kmeans(self, vectors[:_ROWS_FITTED]).nearest(vectors)[row_of]
+        texts = [vocab.strings[key] for key in keys]
+        clustering = of_words(observations, texts, list(map(str, members.tolist())))
+        return clustering.tables(observations.offsets, "vector_clusters")
+
+
+class Entry(NamedTuple):
+    path: str
+    word: str
+    occurrences: int
+
+
+class ClusterFile(ClusterFileSettings, Reduction):
+    def check(self) -> None:
+        self._entries()
+
+    def __call__(self, observations: Observations) -> list[Table]:
+        paths, words, _ = zip(*self._entries(), strict=True)
+        clustering = of_words(observations, words, paths)
+        return clustering.tables(observations.offsets, "cluster_file", self.prefixes or ())
+
+    def _entries(self) -> list[Entry]:
+        listed = read_clusters(str(self.path))
+        entries = [each for each in listed if each.occurrences >= self.min_count]
+        if not entries:
+            raise NerfrError(
+                f"{self.path} lists no word with a count of {self.min_count} or more. "
+                "Check the file, or lower min_count."
+            )
+        return sorted(entries, key=lambda entry: -entry.occurrences)
+
+
+def read_clusters(path: str) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    for number, line in read_lines(path):
+        if not (found := _LINE.fullmatch(line)):
+            raise NerfrError(
+                f"{path}:{number}: cannot read {line[:60]!r}. A line holds a path of 0s and 1s, "
+                "a word and a count, with tabs between them."
+            )
+        entry = Entry(found[1], found[2], int(found[3]))
+        if entries.setdefault(entry.word, entry).path != entry.path:
+            raise NerfrError(f"{path}:{number}: {entry.word!r} has another path above. Keep one.")
+    return list(entries.values())
+
+
+def write_clusters(entries: Iterable[Entry], stream: IO[str]) -> None:
+    for entry in sorted(entries, key=lambda entry: (entry.path, -entry.occurrences, entry.word)):
+        stream.write("\t".join(map(str, entry)) + "\n")
 
 
 def word_attribute(observations: Observations) -> WordAttribute:

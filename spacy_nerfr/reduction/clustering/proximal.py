@@ -1,32 +1,23 @@
 """Clusters values by how often they stand near the words that stand near entities."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from spacy_nerfr.features.tables import Table
 from spacy_nerfr.features.templates import Reduction
 from spacy_nerfr.features.training_text import Observations
+from spacy_nerfr.reduction.settings import ProximalSettings
 from spacy_nerfr.reduction.surroundings import Surroundings, lower_words, most_frequent
 
 from .clusters import Clustering, fitting_count, spread
-from .kmeans import KMeans
+from .kmeans import kmeans
 
 
-@dataclass(frozen=True)
-class Proximal(Reduction):
-    """`registered.proximal` explains the settings."""
-
-    kmeans: KMeans
-    contexts: int
-    position_specific: bool
-    cross_fit: bool
-
+class Proximal(ProximalSettings, Reduction):
     def __call__(self, observations: Observations) -> list[Table]:
         surroundings, size = self.surroundings(observations), len(observations.vocabulary)
         values, vectors = surroundings.vectors()
-        fitting_count(self.kmeans.clusters, len(values), self.kmeans.strict, observations)
-        centroids = self.kmeans.fit(vectors)
+        fitting_count(self.clusters, len(values), self.strict, observations)
+        centroids = kmeans(self, vectors)
         clustering = Clustering.numbered(
             spread(size, values, centroids.nearest(vectors)), len(centroids)
         )

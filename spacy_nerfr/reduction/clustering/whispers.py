@@ -1,6 +1,5 @@
 """Chinese Whispers over a graph that joins values with similar neighbours."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ from spacy_nerfr.features.tables import Table
 from spacy_nerfr.features.templates import Reduction
 from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.reduction.neighbours import Neighbours
-from spacy_nerfr.reduction.raw_text import RawText
+from spacy_nerfr.reduction.raw_text import ReadsRawText
+from spacy_nerfr.reduction.settings import WhispersSettings
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.kernels import kernel
 from spacy_nerfr.support.progress import logger
@@ -22,23 +22,9 @@ _SETTLED = 0.001  # the share of nodes that may still change in the last round
 _VALUES_AT_ONCE = 20_000
 
 
-@dataclass(frozen=True)
-class Whispers(Reduction):
-    """`registered.whispers` explains the settings."""
-
-    edges: int
-    nodes: int
-    contexts: int
-    min_count: int
-    seed: int
-    raw_text: RawText
-    strict: bool
-
-    def check(self) -> None:
-        self.raw_text.check()
-
+class Whispers(WhispersSettings, ReadsRawText, Reduction):
     def __call__(self, observations: Observations) -> list[Table]:
-        clustering = self.cluster(observations, Neighbours.count(observations, self.raw_text))
+        clustering = self.cluster(observations, Neighbours.count(observations, self))
         return clustering.tables(observations.offsets, "whispers")
 
     def cluster(self, observations: Observations, neighbours: Neighbours) -> Clustering:

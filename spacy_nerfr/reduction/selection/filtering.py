@@ -1,14 +1,19 @@
 """Filter selection: score the values, and keep the best."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from spacy_nerfr.features.tables import DROP, KEEP, Table
 from spacy_nerfr.features.templates import Reduction
+from spacy_nerfr.features.text.folds import deal_folds
+from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.features.training_text import Observations
-from spacy_nerfr.features.vocabulary import Vocabulary
+from spacy_nerfr.features.vocabulary import EMPTY, Vocabulary
 from spacy_nerfr.reduction.clustering.clusters import template_name
+from spacy_nerfr.reduction.settings import SelectSettings
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.plugins import find_function
@@ -17,34 +22,21 @@ from .scores import METRICS
 from .terms import Metric, Terms
 
 
-@dataclass(frozen=True)
-class Select(Reduction):
-    """`registered.select` explains the settings."""
-
-    metric: str | Metric
-    position_specific: bool
-    top: int | None
-    threshold: float | None
-    min_count: int
-    strict: bool
-
+class Select(SelectSettings, Reduction):
     def check(self) -> None:
         self._metric()
 
     def __call__(self, observations: Observations) -> list[Table]:
-        offsets = observations.offsets
-        if self.position_specific:
-            lists = [self._list(Terms(observations, offset)) for offset in offsets]
-        else:
-            lists = [self._list(Terms(observations, None))] * len(offsets)
+        offsets, lists = observations.offsets, self._lists(observations)
         if self.strict and not any((targets == KEEP).any() for targets, _ in lists):
             raise NerfrError(
                 f"Selection by {self._name} keeps no value of {template_name(observations)}. "
                 "Lower the threshold or min_count, or set strict = false to allow that."
             )
+        held_out = self._held_out(observations) if self.cross_fit else [None] * len(offsets)
         return [
-            Table(offset, targets, self._name, scores=scores)
-            for offset, (targets, scores) in zip(offsets, lists, strict=True)
+            Table(offset, targets, self._name, scores=scores, held_out=own)
+            for offset, (targets, scores), own in zip(offsets, lists, held_out, strict=True)
         ]
 
     def choose(self, terms: Terms) -> tuple[Ints, Floats]:
@@ -66,6 +58,28 @@ class Select(Reduction):
             values[tied] = ranked(values[tied], scores, counts, terms.observations.vocabulary)
         return values[: self.top], scores
 
+    def _held_out(self, observations: Observations) -> Ints:
+        """(offsets, positions): what becomes of each value if only the other folds select."""
+        gold, folds = observations.training.gold, deal_folds(observations.training.text)
+        seen = np.stack([observations.at(offset) for offset in observations.offsets])
+        held_out = np.full(seen.shape, DROP, dtype=np.int32)
+        for fold in np.unique(folds):
+            own, others = folds == fold, copy(observations.training)
+            others.gold = replace(gold, classes=np.where(own, UNKNOWN, gold.classes))
+            column = observations.column.copy()
+            column[others.text.padded[own]] = EMPTY
+            if (others.gold.classes != UNKNOWN).any():
+                lists = self._lists(replace(observations, training=others, column=column))
+                for row, (targets, _) in enumerate(lists):
+                    held_out[row, own] = targets[seen[row, own]]
+        return held_out
+
+    def _lists(self, observations: Observations) -> list[tuple[Ints, Floats]]:
+        """For each offset, the targets and the scores."""
+        if self.position_specific:
+            return [self._list(Terms(observations, offset)) for offset in observations.offsets]
+        return [self._list(Terms(observations, None))] * len(observations.offsets)
+
     def _list(self, terms: Terms) -> tuple[Ints, Floats]:
         values, scores = self.choose(terms)
         targets = np.full(len(terms), DROP, dtype=np.int32)
@@ -74,7 +88,7 @@ class Select(Reduction):
 
     def _metric(self) -> Metric:
         if not isinstance(self.metric, str):
-            return self.metric
+            return cast(Metric, self.metric)
         return METRICS.get(self.metric) or find_function("metric", self.metric, METRICS)
 
     @property

@@ -1,7 +1,6 @@
 """ReliefF over a template's binary features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,24 +8,17 @@ import numpy as np
 from spacy_nerfr.features.training_text import Observations
 from spacy_nerfr.features.vocabulary import EMPTY
 from spacy_nerfr.reduction.neighbours import count_pairs
+from spacy_nerfr.reduction.settings import ReliefSettings
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 from spacy_nerfr.support.kernels import kernel, run_long
 
-from . import RELIEF_NEIGHBOURS, RELIEF_SAMPLES
 from .terms import Metric, Terms
 
 # One search for neighbours serves the lists of all a template's offsets.
 _weights: WeakKeyDictionary[Observations, dict[tuple["Relief", bool], Floats]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Relief(Metric):
-    """`registered.relief` explains the settings."""
-
-    samples: int = RELIEF_SAMPLES
-    neighbours: int = RELIEF_NEIGHBOURS
-    seed: int = 0
-
+class Relief(ReliefSettings, Metric):
     def __call__(self, terms: Terms) -> Floats:
         observations, specific = terms.observations, terms.offset is not None
         known = _weights.setdefault(observations, {})

@@ -104,10 +104,10 @@ def _lay_over_preset(sections: dict[str, Block], preset: Block) -> list[str]:
     for by_learner in (learners, study["seeds"], study.get("scheme")):
         for name in by_learner if isinstance(by_learner, dict) else ():
             require_choice("learner", name, known)
-    for name in used:
-        block = {"@misc": f"nerfr.{name}.v1"} | learners.get(name, {})
-        is_presets = preset.get("learner", {}).get("@misc") == block["@misc"]
-        learners[name] = preset["learner"] | block if is_presets else block
+    for name in dict.fromkeys(used):
+        plain = {"@misc": f"nerfr.{name}.v1"}
+        is_presets = preset.get("learner", {}).get("@misc") == plain["@misc"]
+        learners[name] = merge(preset["learner"] if is_presets else plain, learners.get(name, {}))
     return list(own)
 
 

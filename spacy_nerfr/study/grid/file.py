@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 from thinc.api import Config
 
-from spacy_nerfr.support.checks import require_choice
+from spacy_nerfr.support.checks import Count, Seed, require, require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.training.blocks import Block, merge
 
@@ -14,44 +14,27 @@ _SHIPPED = Path(__file__).parent / "shipped"
 _SECTIONS = ("study", "learners", "features", "reductions", "rows")
 
 _Names = Annotated[list[str], Field(min_length=1)]
-_Seeds = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
-_Sizes = Annotated[list[Annotated[int, Field(ge=1)] | None], Field(min_length=1)]
-
-
-class _Study(BaseModel, strict=True):
-    title: str | None = None
-    note: str | None = None
-    preset: str | None = None
-    encoder: str | Block | None = None
-    corpus: str | None = None
-    lang: str | None = None
-    train: str | None = None
-    dev: str | None = None
-    test: str | None = None
-    tagger: str | None = None
-    raw_text: str | None = None
-    pos: bool | None = None
-    stand_in: bool | None = None
-    learners: _Names | None = None
-    features: _Names | None = None
-    scheme: str | dict[str, str] | None = None
-    seeds: _Seeds | dict[str, _Seeds] | None = None
-    sizes: _Sizes | None = None
-    folds: Annotated[int, Field(ge=2, le=100)] | None = None
-
-
-class _Row(BaseModel, strict=True):
-    title: str | None = None
-    learners: _Names | None = None
-    features: _Names | None = None
-    add: _Names | None = None
-    reduce: dict[str, str] | None = None
-    beside: dict[str, str] | None = None
-    learner: Block | None = None
-    selection: Block | Literal[False] | None = None
-    lexicon: Block | Literal[False] | None = None
-    encoder: str | Block | Literal[False] | None = None
-    published: dict[str, float] | None = None
+_Seeds = Annotated[list[Seed], Field(min_length=1)]
+_STUDY: Block = {
+    **dict.fromkeys(["title", "note", "preset", "corpus", "lang", "train", "dev", "test"], str),
+    **dict.fromkeys(["tagger", "raw_text"], str),
+    **dict.fromkeys(["pos", "stand_in"], bool),
+    **dict.fromkeys(["learners", "features"], _Names),
+    "encoder": str | Block,
+    "scheme": str | dict[str, str],
+    "seeds": _Seeds | dict[str, _Seeds],
+    "sizes": Annotated[list[Count | None], Field(min_length=1)],
+    "folds": Annotated[int, Field(ge=2, le=100)],
+}
+_ROW: Block = {
+    "title": str,
+    **dict.fromkeys(["learners", "features", "add"], _Names),
+    **dict.fromkeys(["reduce", "beside"], dict[str, str]),
+    **dict.fromkeys(["selection", "lexicon"], Block | Literal[False]),
+    "learner": Block,
+    "encoder": str | Block | Literal[False],
+    "published": dict[str, float],
+}
 
 
 def shipped_grids() -> list[str]:
@@ -65,14 +48,14 @@ def read_sections(name: str) -> dict[str, Block]:
     for section in config:
         require_choice("section", section, _SECTIONS)
     sections = {section: dict(config.get(section, {})) for section in _SECTIONS}
-    sections["study"] = _checked("study", sections["study"], _Study)
+    sections["study"] = _checked("study", sections["study"], _STUDY)
     for section in _SECTIONS[1:]:
         for key, block in sections[section].items():
             if not isinstance(block, dict) and (section != "features" or block):
                 raise NerfrError(f"{section}.{key} must be a section: [{section}.{key}].")
     # Interpolation sorts the rows by name.
     rows = ((key, sections["rows"][key]) for key in written.get("rows", {}))
-    sections["rows"] = {key: _checked(f"rows.{key}", row, _Row) for key, row in rows}
+    sections["rows"] = {key: _checked(f"rows.{key}", row, _ROW) for key, row in rows}
     return sections
 
 
@@ -101,14 +84,9 @@ def _read(path: Path, children: list[Path]) -> Config:
     return Config(merge(merged, config) | {"study": study}, is_interpolated=False)
 
 
-def _checked(section: str, block: Block, shape: type[BaseModel]) -> Block:
+def _checked(section: str, block: Block, kinds: Block) -> Block:
     """Without the settings that are null."""
-    for key in block:
-        require_choice(f"setting of [{section}]", key, shape.model_fields)
-    try:
-        shape.model_validate(block)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key, cause = str(first["loc"][0]), first["msg"]
-        raise NerfrError(f"{section}.{key} cannot be {block[key]!r}. {cause}.") from None
+    for key, value in block.items():
+        require_choice(f"setting of [{section}]", key, kinds)
+        require(f"{section}.{key}", value, kinds[key] | None)
     return {key: value for key, value in block.items() if value is not None}
