@@ -109,6 +109,10 @@ def _print_comparison(result: dict[str, Any], first: str, second: str) -> None:
 
 
 def print_scores(scores: "Scores", title: str) -> None:
+    from spacy_nerfr.evaluation import links
     from spacy_nerfr.evaluation.scores import HEADERS
 
     print_table(HEADERS, scores.rows(), f"{title}\n{scores}.")
+    if scores.links:
+        share = f"{100 * scores.links.accuracy:.2f}% of the annotated names"
+        print_table(links.HEADERS, scores.links.rows(), f"\nThe best link is right for {share}.")

@@ -27,6 +27,7 @@ from spacy_nerfr.pipeline.recognizer import Recognizer
 from spacy_nerfr.pipeline.upstream import bare
 from spacy_nerfr.support.progress import warn
 
+from .links import link_scores
 from .scores import Mention, Scores
 
 
@@ -41,14 +42,20 @@ def score(
     gold = [as_typed(doc) for doc in gold] if raw else gold
     labeller, new_names = Labeller(labels, Log("", False)), set((labels or {}).values())
     sides: tuple[set[Mention], set[Mention]] = set(), set()
-    for number, (theirs, ours) in enumerate(zip(gold, predict(nlp, gold, raw), strict=True)):
+
+    def rename(label: str) -> str | None:
+        return label if label in new_names else labeller.rename(label)
+
+    tagged = predict(nlp, gold, raw)
+    for number, (theirs, ours) in enumerate(zip(gold, tagged, strict=True)):
         glued = _glued_punctuation(theirs) if raw and OFFSETS not in theirs.user_data else set()
         both = annotated_spans(theirs), _among_annotated(found_in(ours, nlp), theirs)
         for side, spans in zip(sides, both, strict=True):
             for start, end, label in _without(glued, spans):
-                if name := label if label in new_names else labeller.rename(label):
+                if name := rename(label):
                     side.add(Mention(number, start, end, name))
-    scores = Scores(gold, *map(frozenset, sides))
+    links = link_scores(nlp, gold, tagged, rename)
+    scores = Scores(gold, frozenset(sides[0]), frozenset(sides[1]), links)
     _warn_of_new_types(nlp, scores)
     return scores
 

@@ -15,6 +15,7 @@ from spacy_nerfr.support.escaping import html_text
 from spacy_nerfr.support.tally import Tally
 
 from .bootstrap import interval, resampled_f1
+from .links import LinkScores
 from .splits import Units
 
 HEADERS = ("Type", "Precision", "Recall", "F1", "Entities")
@@ -42,6 +43,7 @@ class Scores:
     docs: Sequence[Doc]
     expected: frozenset[Mention]
     found: frozenset[Mention]
+    links: LinkScores | None = None
 
     @classmethod
     def pooled(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -109,6 +111,7 @@ class Scores:
         return {f"ents_{key}": value for key, value in figures(self.total).items()} | {
             "ents_f_interval": list(self.interval),
             "ents_per_type": {label: figures(tally) for label, tally in self.per_type.items()},
+            **(self.links.to_json() if self.links else {}),
         }
 
     def rows(self) -> list[list[str]]:

@@ -43,6 +43,7 @@ DEFAULT_WEIGHTS = {
     "named in the document": 1.2,
     "suggested in the document": 0.5,
 }
+WIDTH = 30  # of the search for a mention
 _REST_OF_WORD = re.compile(f"{LETTER}{{1,20}}")
 _SHORT = 4  # letters
 
@@ -73,22 +74,27 @@ class Candidates(NamedTuple):
 
 
 def cases_in(doc: int, text: str, mentions: Sequence[Mention]) -> list[Case]:
-    abbreviations = abbreviations_in(text, [each[:2] for each in mentions]) if mentions else {}
-    cases, known = [], dict[str, str]()
-    for start, end, label, *_ in mentions:
-        name = text[start:end]
-        if name not in known:
-            known[name] = spelled_out(name, abbreviations) if abbreviations else name
-        if known[name] != name:
-            cases.append(Case(doc, label, known[name], name))
-        else:
-            rest = _REST_OF_WORD.match(text, end)
-            cases.append(Case(doc, label, name, name + rest[0] if rest else ""))
+    spans = [each[:2] for each in mentions]
+    names = [text[start:end] for start, end in spans]
+    abbreviations = abbreviations_in(text, spans, within=" ".join(names))
+    stems = [short.removesuffix("s") for short in abbreviations]
+    cases, known = [], dict[tuple[str, str, str], Case]()
+    for name, (_, end), mention in zip(names, spans, mentions, strict=True):
+        rest = text[end : end + 1] not in " .,)" and _REST_OF_WORD.match(text, end)
+        key = mention.label, name, name + rest[0] if rest else ""
+        if key not in known:
+            long = spelled_out(name, abbreviations) if any(map(name.__contains__, stems)) else name
+            known[key] = Case(doc, *key) if long == name else Case(doc, mention.label, long, name)
+        cases.append(known[key])
     return cases
 
 
 def candidates_of(
-    cases: Sequence[Case], dictionary: Dictionary, counts: Ints, fitting: Callable[[str], Bools]
+    cases: Sequence[Case],
+    dictionary: Dictionary,
+    counts: Ints,
+    fitting: Callable[[str], Bools],
+    width: int = WIDTH,
 ) -> Candidates:
     """`counts` stands for the dictionary's own. `fitting` gives the kinds that suit a label."""
     readings = [
@@ -102,7 +108,7 @@ def candidates_of(
     wanted = [(cases[case].label, key_of[name], is_second) for case, name, is_second in readings]
     queries = sorted(set(wanted))
     keys, is_second = [key for _, key, _ in queries], np.array([each[2] for each in queries])
-    matches = _matches(queries, dictionary, counts, fitting)
+    matches = _matches(queries, dictionary, counts, fitting, width)
 
     # From here on, a row is one match of one reading.
     numbers = {query: number for number, query in enumerate(queries)}
@@ -163,6 +169,7 @@ def _matches(
     dictionary: Dictionary,
     counts: Ints,
     fitting: Callable[[str], Bools],
+    width: int,
 ) -> Matches:
     """queries: sorted, each a label, a key and whether it must match exactly."""
     parts, first = [], 0
@@ -170,7 +177,7 @@ def _matches(
         _, keys, is_strict = zip(*(query for query in queries if query[0] == label), strict=True)
         allowed = fitting(label).take(dictionary.kinds)
         allowed[dictionary.n_listed :] &= counts[dictionary.n_listed :] > 0
-        found = dictionary.search(keys, ~np.array(is_strict), allowed)
+        found = dictionary.search(keys, ~np.array(is_strict), allowed, width)
         parts.append(found._replace(queries=found.queries + first))
         first += len(keys)
     return Matches(*map(np.concatenate, zip(*parts, strict=True)))

@@ -6,17 +6,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.text.strings import Strings, to_codes
 from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Bools, Floats, Hashes, Ints, ranges
+from spacy_nerfr.support.index import KeyIndex
 
 from .index import TrigramIndex
 from .keys import Digests
 from .variants import Synonyms, cuts_of
 
 JOINT = "|"  # between the ids of a mention of several concepts
-_PROMISING = 40
 _FURTHEST = 0.3  # below the best cosine
 _LONGEST_KEY = 1000
 
@@ -102,8 +101,11 @@ class Dictionary:
     def title(self, concept: int) -> str:
         return self.titles.get(self.ids[concept]) or self.names[self._firsts[concept]]
 
-    def search(self, keys: Sequence[str], is_loose: Bools, allowed: Bools) -> Matches:
-        """is_loose: (keys,), those that may match other than exactly. allowed: (entries,)."""
+    def search(self, keys: Sequence[str], is_loose: Bools, allowed: Bools, width: int) -> Matches:
+        """is_loose: (keys,), those that may match other than exactly. allowed: (entries,).
+
+        `width` is the number of entries that may match a key by their spelling alone.
+        """
         strings = Strings.of(keys)
         digests = Digests.of(strings)
         exact = self._by_letters.find(digests.letters, allowed)
@@ -111,7 +113,7 @@ class Dictionary:
         is_open[exact[0]] = False
         others = np.flatnonzero(is_open)
 
-        which, like = self._index.promising(strings.take(others), allowed, _PROMISING)
+        which, like = self._index.promising(strings.take(others), allowed, width)
         cuts = [(q, stem, len(end)) for q in others.tolist() for stem, end in cuts_of(keys[q])]
         stems = Digests.of(Strings.of([stem for _, stem, _ in cuts])).letters
         cut, stem_entries = self._by_letters.find(stems, allowed)
@@ -162,6 +164,10 @@ class Dictionary:
 
 
 _TEXTS = ("names", "keys", "ids")
+
+
+def ids_in(joined: str) -> frozenset[str]:
+    return frozenset(filter(None, joined.split(JOINT)))
 
 
 def gaps(queries: Ints, shares: Floats) -> Floats:

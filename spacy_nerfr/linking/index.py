@@ -8,8 +8,7 @@ from spacy_nerfr.support.kernels import kernel
 
 _BITS = 20  # trigrams are hashed to this many
 _SPACE = 32
-# A search reads the keys that have the query's rarest trigrams, until it has read this many.
-_MOST_READ = 12_000
+_READ_FOR_EACH = 300  # keys that a search reads, for each that it gives
 
 
 class TrigramIndex:
@@ -20,9 +19,12 @@ class TrigramIndex:
         self._firsts, self._holders, self._weights, self._norms = _invert(*_arrays(keys))
 
     def promising(self, queries: Strings, allowed: Bools, count: int) -> tuple[Ints, Ints]:
-        """Up to `count` of the `allowed` keys for each query, as pairs of their numbers."""
+        """Up to `count` of the `allowed` keys for each query, as pairs of their numbers.
+
+        It reads only the keys that have the query's rarest trigrams, so it may miss a near one.
+        """
         tables = self._firsts, self._holders, self._weights, self._norms
-        found = _promising(*_arrays(queries), *tables, allowed, count, _MOST_READ)
+        found = _promising(*_arrays(queries), *tables, allowed, count, _READ_FOR_EACH * count)
         return np.nonzero(found >= 0)[0], found[found >= 0]
 
     def shares(self, queries: Strings, asked: Ints, keys: Ints) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 
-from .candidates import DEFAULT_WEIGHTS, Case, candidates_of, cases_in
+from .candidates import DEFAULT_WEIGHTS, WIDTH, Case, candidates_of, cases_in
 from .dictionary import JOINT, Dictionary
 from .readings import parts_of
 
@@ -23,6 +23,8 @@ _WAYS = {
 }
 _WAY_NAMES, _WAY_COLUMNS = list(_WAYS.values()), [list(DEFAULT_WEIGHTS).index(w) for w in _WAYS]
 _SECOND = list(DEFAULT_WEIGHTS).index("second reading")
+_WIDTH_FOR_PARTS = 3  # most ways to split a name are wrong, so they must be cheap
+_LEAST_PART = 0.05
 
 
 class Link(NamedTuple):
@@ -70,9 +72,9 @@ class LinkModel:
         return [[sure(each, threshold) for each in doc] for doc in self.rank(texts, mentions)]
 
     def rank(
-        self, texts: Sequence[str], mentions: Sequence[Sequence[Mention]], count: int = 2
+        self, texts: Sequence[str], mentions: Sequence[Sequence[Mention]], count: int = 1
     ) -> list[list[list[Link]]]:
-        """For each mention, up to `count` links, the best first."""
+        """For each mention, its best `count` links, and at times the next, as when that ties."""
         docs = [cases_in(n, *each) for n, each in enumerate(zip(texts, mentions, strict=True))]
         cases = list(dict.fromkeys(case for doc in docs for case in doc))
         links = dict(zip(cases, self.ranked(cases, self.dictionary.counts, count), strict=True))
@@ -80,47 +82,56 @@ class LinkModel:
 
     def ranked(self, cases: Sequence[Case], counts: Ints, count: int) -> list[list[Link]]:
         """A name that matches no entry exactly is also tried as several."""
-        links = self._whole(cases, counts, count)
+        links = self._whole(cases, counts, count, WIDTH)
         ways = {
             number: [[Case(case.doc, case.label, part) for part in way] for way in found]
             for number, (case, own) in enumerate(zip(cases, links, strict=True))
             if not (own and own[0].how == _WAY_NAMES[0]) and (found := parts_of(case.name))
         }
         parts = list(dict.fromkeys(part for each in ways.values() for way in each for part in way))
-        of_part = dict(zip(parts, self._whole(parts, counts, 1), strict=True))
+        of_part = dict(zip(parts, self._whole(parts, counts, 1, _WIDTH_FOR_PARTS), strict=True))
         for number, each in ways.items():
-            whole = [way for way in each if all(of_part[part] for part in way)]
+            whole = [way for way in each if all(sure(of_part[part], _LEAST_PART) for part in way)]
             if joined := [_joined([of_part[part][0] for part in way]) for way in whole]:
                 best = max(joined, key=lambda link: link.score)
                 others = [link for link in links[number] if link.id != best.id]
                 same = [link for link in links[number] if link.id == best.id]
                 best = max([best, *same], key=lambda link: link.score)
-                links[number] = sorted([*others, best], key=lambda link: -link.score)[:count]
+                links[number] = sorted([*others, best], key=lambda link: -link.score)[: count + 1]
         return links
 
-    def _whole(self, cases: Sequence[Case], counts: Ints, count: int) -> list[list[Link]]:
+    def _whole(
+        self, cases: Sequence[Case], counts: Ints, count: int, width: int
+    ) -> list[list[Link]]:
         links: list[list[Link]] = [[] for _ in cases]
         if not cases:
             return links
         dictionary = self.dictionary
-        found = candidates_of(cases, dictionary, counts, self.fitting)
+        found = candidates_of(cases, dictionary, counts, self.fitting, width)
         own, concepts = found.probabilities(self.weights), dictionary.concepts[found.entries]
         # A concept has the probability of all its entries, and is shown by the best of them.
         _, pair = np.unique(found.cases << 32 | concepts, return_inverse=True)
         scores = np.bincount(pair, own)[pair]
         rows = np.lexsort((-own, pair, -scores, found.cases))
         rows = rows[np.diff(pair[rows], prepend=-1) != 0]
-        owners = found.cases[rows]
-        rows = rows[np.arange(len(rows)) - owners.searchsorted(owners) < count]
-        features = found.features[rows]
+        owners, rounded = found.cases[rows], scores[rows].round(4)
+        firsts = owners.searchsorted(owners)
+        places = np.arange(len(rows)) - firsts
+        kept = (places < count) | ((places == 1) & (rounded == rounded[firsts]))
+        features = found.features[rows[kept]]
+        entries, which = np.unique(found.entries[rows[kept]], return_inverse=True)
+        about = [
+            (dictionary.ids[concept], dictionary.title(concept), dictionary.names[entry])
+            for entry, concept in zip(
+                entries.tolist(), dictionary.concepts[entries].tolist(), strict=True
+            )
+        ]
         ways, is_second = features[:, _WAY_COLUMNS].argmax(axis=1), features[:, _SECOND]
-        columns = found.cases[rows], concepts[rows], scores[rows].round(4), found.entries[rows]
-        for case, concept, score, entry, way, second in zip(
-            *(each.tolist() for each in (*columns, ways, is_second)), strict=True
-        ):
+        columns = (each.tolist() for each in (owners[kept], rounded[kept], which, ways, is_second))
+        for case, score, entry, way, second in zip(*columns, strict=True):
+            id, title, name = about[entry]
             read = cases[case].second if second else cases[case].name
-            about = dictionary.title(concept), dictionary.names[entry], read, _WAY_NAMES[way]
-            links[case].append(Link(dictionary.ids[concept], score, *about))
+            links[case].append(Link(id, score, title, name, read, _WAY_NAMES[way]))
         return links
 
     def to_data(self) -> dict[str, Any]:

@@ -15,16 +15,20 @@ _JOINT = re.compile(rf",? (?:{_AND}|&) |, | ?/ ?")
 _MOST_PARTS = 6
 
 
-def abbreviations_in(text: str, spans: Sequence[tuple[int, int]]) -> dict[str, str]:
+def abbreviations_in(
+    text: str, spans: Sequence[tuple[int, int]], within: str | None = None
+) -> dict[str, str]:
     """Each short form that the text defines, as in `tumor necrosis factor (TNF)`, and its long one.
 
-    Where both are among the names in `spans`, their letters need not agree.
+    Where both are among the names in `spans`, their letters need not agree. With `within`, only
+    the short forms that it holds are looked for.
     """
     found: dict[str, str] = {}
     ends = {end: start for start, end in spans}
     for bracket in _BRACKET.finditer(text):
         short, at = bracket[1], bracket.start()
-        if short in found or not is_short_form(short):
+        is_wanted = within is None or short.removesuffix("s") in within
+        if not is_wanted or short in found or not is_short_form(short):
             continue
         end = at - (text[at - 1 : at].isspace())
         if end in ends and ends.get(bracket.end(1)) == bracket.start(1):

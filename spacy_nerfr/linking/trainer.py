@@ -16,7 +16,7 @@ from spacy_nerfr.support.progress import logger, warn
 from spacy_nerfr.support.tally import Tally
 
 from .candidates import DEFAULT_WEIGHTS, Candidates, Case, candidates_of, cases_in
-from .dictionary import JOINT, Dictionary, Lines
+from .dictionary import JOINT, Dictionary, Lines, ids_in
 from .keys import keys_of
 from .model import LinkModel, sure
 from .variants import endings_in, synonyms_in
@@ -138,7 +138,7 @@ def _dictionary(
     names = list({name: None for each in answers for name in each.case[2:]})
     key_of, seen, own_ids = dict(zip(names, keys_of(names, spelling), strict=True)), set(), set()
     for (doc, label, name, second), id in (
-        a for a in answers if _ids(a.id) and key_of[a.case.name]
+        a for a in answers if ids_in(a.id) and key_of[a.case.name]
     ):
         own_ids.add(concept := builder.concept(" ".join(id.split()), label, " ".join(name.split())))
         for each in (name,) if second.startswith(name) else (name, second):
@@ -181,7 +181,7 @@ def _fits(dictionary: Dictionary, answers: Sequence[Answer]) -> dict[str, list[i
     """A type with a list of its own keeps to that. Another takes those that have its ids."""
     ids: dict[str, set[str]] = defaultdict(set)
     for case, id in answers:
-        ids[case.label] |= _ids(id)
+        ids[case.label] |= ids_in(id)
     having = [
         {dictionary.ids[concept] for concept in np.unique(own).tolist()}
         for kind in range(len(dictionary.labels))
@@ -213,7 +213,7 @@ def _folds(answers: Sequence[Answer], seen: Ints, dictionary: Dictionary) -> Ite
         if held := [each for each in answers if each.case.doc % _FOLDS == fold]:
             rest = seen[seen[:, 1] % _FOLDS != fold, 0]
             counts = np.bincount(rest, minlength=len(dictionary.keys))
-            yield _Fold([each.case for each in held], [_ids(each.id) for each in held], counts)
+            yield _Fold([each.case for each in held], [ids_in(each.id) for each in held], counts)
 
 
 def _fitted_weights(model: LinkModel, folds: Sequence[_Fold]) -> Floats:
@@ -221,7 +221,9 @@ def _fitted_weights(model: LinkModel, folds: Sequence[_Fold]) -> Floats:
     for cases, ids, counts in folds:
         found = candidates_of(cases, dictionary, counts, model.fitting)
         pairs = zip(found.cases.tolist(), dictionary.concepts[found.entries].tolist(), strict=True)
-        is_right = np.array([_ids(dictionary.ids[c]) == ids[case] for case, c in pairs], dtype=bool)
+        is_right = np.array(
+            [ids_in(dictionary.ids[c]) == ids[case] for case, c in pairs], dtype=bool
+        )
         # A listed name that has no id here was more likely passed over than rejected.
         is_exact = np.bincount(found.cases, found.features[:, 0], len(cases)) > 0
         kept = (np.array([bool(each) for each in ids]) | ~is_exact)[found.cases]
@@ -251,17 +253,13 @@ def _best_threshold(model: LinkModel, folds: Sequence[_Fold]) -> float:
     cases = [case for fold in folds for case in fold.cases]
     if len(cases) < _FEWEST_FOR_THRESHOLD:
         return DEFAULT_THRESHOLD
-    links = [each for fold in folds for each in model.ranked(fold.cases, fold.counts, 2)]
+    links = [each for fold in folds for each in model.ranked(fold.cases, fold.counts, 1)]
     ids = (each for fold in folds for each in fold.ids)
     expected = {(case.doc, id) for case, own in zip(cases, ids, strict=True) for id in own}
 
     def f1(threshold: float) -> float:
         given = zip(cases, (sure(each, threshold) for each in links), strict=True)
-        found = {(case.doc, id) for case, link in given if link for id in _ids(link.id)}
+        found = {(case.doc, id) for case, link in given if link for id in ids_in(link.id)}
         return Tally(len(found & expected), len(found), len(expected)).f1
 
     return max(_THRESHOLDS, key=f1)
-
-
-def _ids(joined: str) -> frozenset[str]:
-    return frozenset(filter(None, joined.split(JOINT)))

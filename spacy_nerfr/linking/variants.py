@@ -7,9 +7,9 @@ from os.path import commonprefix
 
 import numpy as np
 
-from spacy_nerfr.features.text.index import MIX
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.support.arrays import Ints
+from spacy_nerfr.support.index import MIX
 
 from .keys import Digests
 

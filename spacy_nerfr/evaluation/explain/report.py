@@ -8,6 +8,7 @@ from spacy_nerfr.support.output import text_file
 
 from .account import decision_table
 from .decisions import explain_text
+from .links import link_tables
 from .listings import Listing
 from .page import render_page
 from .summary import explain_model
@@ -25,6 +26,7 @@ def report(model: str, text: str | None, top: int, html: Path | None) -> list[Li
         tables = [decision_table(each, top) for each in decisions] or [
             Listing("No entities", (), [])
         ]
+        tables += link_tables(nlp, text, ents, top)
     if html:
         with text_file(html) as stream:
             stream.write(render_page(title, tables, text or "", ents))
