@@ -1,12 +1,16 @@
 """Saves a small pipeline of each kind in the present format, with what it finds in `TEXTS`.
 
-Run it once for each new format version. The sentences are invented and model-labelled.
+Run it once for each new format version. It adds the kinds that the format lacks. The sentences
+are invented and model-labelled.
 """
 
 import json
 import os
+import random
+import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -43,7 +47,16 @@ PIPELINES = {
     "nerfr_boost": {"learner": {"rounds": 60}},
     "nerfr_tree": {},
 }
-SAMPLE = Path(__file__).resolve().parents[2] / "assets" / "sample"
+HERE = Path(__file__).resolve().parent
+SAMPLE = HERE.parents[1] / "assets" / "sample"
+# A model holds its encoder's folder, so that is copied to a place that says nothing.
+ENCODER = "/tmp/tiny-encoder"
+CONFIGS = {
+    "encoder.cfg": f'encoder = {{"name": "{ENCODER}", "precision": "float32"}}',
+    "lda.cfg": f'encoder = {{"name": "{ENCODER}", "precision": "float32", "reduction": "lda"}}',
+    # So that only the rule can tell what a short form is.
+    "rules.cfg": 'features = {"document": false}',
+}
 # The folder of the sample, and the options of `nerfr train`.
 COMMANDS = {
     "efficiency": ("hi", "--lang hi"),
@@ -56,7 +69,16 @@ COMMANDS = {
     "gazetteer": ("hi", "--lang hi --gazetteer names.tsv"),
     "nested": ("bio", "--lang en --nested --optimize accuracy"),
     "biomedical": ("bio", "--lang en --tokenizer biomedical"),
+    "encoder": ("hi", "--lang hi --config encoder.cfg"),
+    "encoder-lda": ("bn", "--lang bn --config lda.cfg"),
 }
+
+
+def load(folder):
+    """A pipeline with an encoder is told where that is now."""
+    has_encoder = ENCODER in (folder / "config.cfg").read_text("utf-8")
+    moved = {"components.nerfr.encoder.name": str(HERE / "tiny-encoder")}
+    return spacy.load(folder, config=moved if has_encoder else {})
 
 
 def findings(nlp, text):
@@ -75,7 +97,7 @@ def save(factory, settings, folder):
         words, _, tags = zip(*(token.partition("/") for token in sentence.split()), strict=True)
         docs.append(Doc(nlp.vocab, list(words), ents=[tag or "O" for tag in tags]))
     nlp.add_pipe(factory, config=settings | {"spans_key": "found"}).fit(docs)
-    folder.mkdir(parents=True)  # fails if this format has its models already
+    folder.mkdir(parents=True)
     nlp.to_disk(folder)
     record(folder, TEXTS)
 
@@ -84,25 +106,54 @@ def save_by_command(sample, options, folder):
     files = [SAMPLE / sample / "train.conll", "--dev", SAMPLE / sample / "dev.conll"]
     if "--nested" in options:
         files[:0] = ["nested.jsonl"]
-    command = [sys.executable, "-m", "spacy_nerfr", "train", *files, *options.split()]
-    subprocess.run([*command, "--output", folder], check=True)
+    train(files, options, folder)
     record(folder, (SAMPLE / sample / "raw.txt").read_text("utf-8").splitlines())
 
 
+def save_with_rules(folder):
+    Path("defined.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in defined(60, 0)))
+    options = "--lang en --optimize accuracy --config rules.cfg --dev defined.jsonl"
+    train(["defined.jsonl"], options, folder)
+    record(folder, [each["text"] for each in defined(6, 1)])
+
+
+def defined(count, seed):
+    """Texts in which only its long form tells whether a short form is a name."""
+    draw = random.Random(seed)
+    for _ in range(count):
+        text, spans = "", []
+        for last in draw.sample(["disease", "duration"], 2):
+            first, second = ("".join(draw.choices("bcfghklmnprst", k=5)) for _ in range(2))
+            long, short = f"{first} {second} {last}", f"{first[0]}{second[0]}d".upper()
+            for name, after in [(long, " ("), (short, ") is it. So "), (short, " is. ")]:
+                spans += [[len(text), len(text) + len(name), "X"]] * (last == "disease")
+                text += name + after
+        yield {"text": text.strip(), "spans": spans}
+
+
+def train(files, options, folder):
+    command = [sys.executable, "-m", "spacy_nerfr", "train", *files, *options.split()]
+    subprocess.run([*command, "--output", folder], check=True)
+
+
 def record(folder, texts):
-    nlp = spacy.load(folder)
+    nlp = load(folder)
     expected = json.dumps([findings(nlp, text) for text in texts], ensure_ascii=False)
     (folder / "expected.json").write_text(expected + "\n", "utf-8")
 
 
 if __name__ == "__main__":
-    target = Path(__file__).resolve().parent / f"format-{FORMAT_VERSION}"
+    target = HERE / f"format-{FORMAT_VERSION}"
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
         Path("names.tsv").write_text("पटना\tLOC\nAgra\tLOC\n", "utf-8")
         nested = {"text": "The IL-2 gene was read.", "spans": [[4, 13, "DNA"], [4, 8, "protein"]]}
         Path("nested.jsonl").write_text(f"{json.dumps(nested)}\n" * 5)
-        for factory, settings in PIPELINES.items():
-            save(factory, settings, target / factory)
-        for name, (sample, options) in COMMANDS.items():
-            save_by_command(sample, options, target / name)
+        shutil.copytree(HERE / "tiny-encoder", ENCODER, dirs_exist_ok=True)
+        for name, setting in CONFIGS.items():
+            Path(name).write_text(f"[components]\n[components.nerfr]\n{setting}\n")
+        makers = {name: partial(save, name, settings) for name, settings in PIPELINES.items()}
+        makers |= {name: partial(save_by_command, *how) for name, how in COMMANDS.items()}
+        for name, make in (makers | {"rules": save_with_rules}).items():
+            if not (target / name).exists():
+                make(target / name)
