@@ -13,10 +13,11 @@ from typing import Any
 from spacy.tokens import Doc
 
 import spacy_nerfr
-from spacy_nerfr.api.options import Choices
+from spacy_nerfr.api.options import Options
 from spacy_nerfr.api.student import train_student
 from spacy_nerfr.api.teacher import label
 from spacy_nerfr.bulk.reading import Batch
+from spacy_nerfr.pretrained.scorer import encoder_scorer
 
 from .corpora import Corpus, draw, load, raw_lines, sentences
 from .keeping import kept
@@ -46,7 +47,7 @@ def student(teacher: Any, gold: Sequence[Doc], lines: Sequence[str]) -> Any:
     batch = Batch("text", list(range(len(lines))), [{"text": line} for line in lines])
     with TemporaryDirectory() as folder:
         taught = label(teacher, [batch], Path(folder))
-    return train_student(Choices(teacher.lang, optimize="accuracy"), gold, taught).nlp
+    return train_student(Options(lang=teacher.lang, optimize="accuracy"), gold, taught).nlp
 
 
 @kept
@@ -96,7 +97,7 @@ def reduced(name: str, reduction: str | None) -> list[float]:
     corpus = load(name)
     config = {"encoder": {"name": ENCODER, "reduction": reduction}}
     nlp: Any = spacy_nerfr.train(draw(corpus, 0)[0], corpus.lang, config=config)
-    head = nlp.get_pipe("nerfr").tagger.pretrained.head
+    head = encoder_scorer(nlp.get_pipe("nerfr").tagger).head
     size = sum(each.nbytes for each in (*head.weights, *head.projection))
     return [_f1(nlp, corpus), head.projection.dimensions, size / 1000]
 

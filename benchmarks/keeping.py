@@ -10,7 +10,6 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
-from spacy_nerfr.pretrained.cache import remembering
 from spacy_nerfr.support.store import Store
 
 from .corpora import ROOT
@@ -21,8 +20,7 @@ def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
     def remembered(*arguments: object) -> Any:
         store = Store(Path(os.environ.get("NERFR_MEASURED", ROOT / "build" / "measured")))
         name = "-".join(map(str, [measure.__name__, *arguments])).replace("/", "-")
-        with remembering():
-            content = store.remembered(name, lambda: json.dumps(measure(*arguments)).encode())
+        content = store.remembered(name, lambda: json.dumps(measure(*arguments)).encode())
         print(name, content.decode(), flush=True)
         return json.loads(content)
 

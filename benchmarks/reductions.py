@@ -9,14 +9,16 @@ import numpy as np
 from spacy.tokens import Doc
 from thinc.api import Config
 
-from spacy_nerfr.api.estimate import cut_folds
+from spacy_nerfr.evaluation.splits import cut_folds
 from spacy_nerfr.features.templates import Reduction, Template
 from spacy_nerfr.features.training_text import Observations, TrainingText
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.reduction import registered
 from spacy_nerfr.reduction.selection.scores import SCORERS
+from spacy_nerfr.training.corpora import Corpus as Labelled
 from spacy_nerfr.training.presets.files import load_preset
-from spacy_nerfr.training.trainer import encode, encode_more, learn
+from spacy_nerfr.training.trainer import Trainer, encode_more
+from spacy_nerfr.training.trials import learn
 
 from .corpora import ROOT, SAMPLE, Corpus, load
 from .page import table
@@ -99,7 +101,7 @@ def _on_dev(corpus: Corpus, config: dict[str, Any]) -> tuple[float, float]:
     settings = nlp.add_pipe("nerfr_crf", config=config).settings
     f1s, sizes = [], []
     for train, dev in _splits(corpus):
-        data, _ = encode(settings, train, nlp)
+        data = Trainer(settings, nlp).encode([Labelled(train)]).data
         f1s.append(100 * encode_more(data, dev).f1(learn(settings, data)))
         sizes.append(int(np.count_nonzero(np.bincount(data.features.ravel())[1:])))
     return mean(f1s), mean(sizes)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from spacy_nerfr.api.options import Choices
+from spacy_nerfr.api.options import Options
 from spacy_nerfr.api.untrained import Built, build_pipeline
 
 from .corpora import Corpus
@@ -20,17 +20,17 @@ class System:
 
     def build(self, corpus: Corpus, seed: int = 0) -> Built:
         """Only presets take a seed."""
-        choices = Choices(
+        options = Options(
             lang=corpus.lang,
             tokenizer=corpus.tokenizer,
             learner=self.learner,
             optimize=self.optimize,
-            pos=corpus.pos or None,
-            gazetteer=[str(self.gazetteer)] if self.gazetteer else None,
+            pos=corpus.pos,
+            gazetteer=self.gazetteer,
             seed=seed if self.optimize else None,
             config=self.config,
         )
-        return build_pipeline(choices)
+        return build_pipeline(options)
 
 
 PRESETS = [System(name, optimize=name) for name in ("efficiency", "accuracy", "size")]

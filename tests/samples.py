@@ -6,6 +6,8 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.reading import read_docs
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.training.corpora import Corpus
+from spacy_nerfr.training.trainer import Trainer
 
 SAMPLE = Path(__file__).resolve().parent.parent / "assets" / "sample"
 RAW = (SAMPLE / "hi" / "raw.txt").read_text("utf-8").splitlines()
@@ -44,3 +46,8 @@ def bare(doc):
 
 def entities(doc):
     return [(span.start, span.end, span.label_) for span in doc.ents]
+
+
+def encode(settings, docs, nlp):
+    """What a learner is given."""
+    return Trainer(settings, nlp).encode([Corpus(docs)]).data

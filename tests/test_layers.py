@@ -10,17 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 LAYERS = [
     *("__main__", "project", "explain", "errors", "__init__"),
     *("cli", "labelling", "study", "api", "evaluation", "bulk", "pipeline", "training"),
-    *(
-        "linking",
-        "learners",
-        "decoding",
-        "pretrained",
-        "reduction",
-        "features",
-        "corpus",
-        "language",
-    ),
-    "support",
+    *("linking", "pretrained", "learners", "decoding", "reduction", "features", "corpus"),
+    *("language", "support"),
 ]
 MODULES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts): file

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.evaluation.bootstrap import Interval, interval, resampled_f1
 from spacy_nerfr.evaluation.scores import Scores
-from spacy_nerfr.evaluation.splits import first_tokens
+from spacy_nerfr.evaluation.splits import cut_folds, first_tokens
 from spacy_nerfr.support.progress import logger
+from spacy_nerfr.training.corpora import gold_of
 
-from .estimate import FOLDS, cut_folds, has_entities, try_out
-from .run import Trained
+from .estimate import FOLDS, has_entities, try_out
+from .run import Run
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 _WIDTH, _HEIGHT, _MARGIN = 640, 400, 60
@@ -25,9 +26,9 @@ class Point(NamedTuple):
     gain: Interval | None
 
 
-def learning_curve(trained: Trained, folds: int | None) -> list[Point]:
+def learning_curve(run: Run) -> list[Point]:
     """Every point is scored on all the data, and each training set is a part of the next."""
-    splits, sizes, tallies = list(cut_folds(trained.docs, folds or FOLDS)), [], []
+    splits, sizes, tallies = cut_folds(gold_of(run.corpora), run.options.folds or FOLDS), [], []
     for share in _SHARES:
         parts = [
             (first_tokens(rest, round(share * sum(map(len, rest)))) if rest else [], held)
@@ -35,7 +36,7 @@ def learning_curve(trained: Trained, folds: int | None) -> list[Point]:
         ]
         if all(has_entities(docs) and held for docs, held in parts):
             logger.info("Trial models on %.0f%% of the data, for the curve.", 100 * share)
-            tallies.append(Scores.pooled([try_out(trained, *part) for part in parts]).by_unit)
+            tallies.append(Scores.pooled([try_out(run, *part) for part in parts]).by_unit)
             counts = count([doc for docs, _ in parts for doc in docs])
             sizes.append((round(counts.sentences / len(parts)), round(counts.tokens / len(parts))))
     if not tallies:

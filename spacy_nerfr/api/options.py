@@ -1,74 +1,131 @@
 """The options of `nerfr train`, and what they make of a component's settings."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from functools import cached_property
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
+from pydantic import BaseModel, BeforeValidator, Field, SkipValidation, StrictInt, ValidationError
 from spacy.language import Language
 from spacy.util import registry
 
+from spacy_nerfr.corpus.reading import ReadOptions
 from spacy_nerfr.features.gazetteer.file import label_and_path
 from spacy_nerfr.pipeline.factories import FACTORY_OF
-from spacy_nerfr.support.checks import require_choice, require_seed
+from spacy_nerfr.support.checks import require_choice
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
 from spacy_nerfr.training.settings import preset_of
 
+from .read import Labels, read_options
 
-@dataclass(frozen=True)
-class Choices:
-    """One that is given wins over `config`: a spaCy config's file, or the component's settings."""
+# The others shape the model, so `resume` has no use for them.
+_OF_THE_RUN = {"lang", "resume", "folds", "output", "device", "verbose"}
+_OF_THE_FILES = ("format", "encoding", "labels", "skip_invalid")
+
+
+def _name(value: Any) -> Any:
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _names(value: Any) -> Any:
+    return [value] if isinstance(value, str | PathLike) else value or ()
+
+
+_Name = Annotated[str, BeforeValidator(_name)]
+
+
+class Options(BaseModel, frozen=True, extra="forbid"):
+    """One that is given wins over `config`: a spaCy config's file, or the component's settings.
+
+    The command and `spacy_nerfr.train` each need a signature too. A test holds them to these.
+    """
 
     lang: str | None = None
-    tokenizer: str | None = None
+    folds: Annotated[StrictInt, Field(ge=2, le=100)] | None = None
+    output: Path | None = None
     learner: str | None = None
     optimize: str | None = None
-    pos: bool | None = None
+    encoder: _Name | None = None
+    device: str | None = None
+    pos: bool = False
     raw_text: Path | None = None
-    gazetteer: Sequence[str] | None = None
-    seed: int | None = None
+    gazetteer: Annotated[tuple[_Name, ...], BeforeValidator(_names)] = ()
+    nested: bool = False
+    tokenizer: str | None = None
+    seed: Annotated[StrictInt, Field(ge=0, le=2**32 - 1)] | None = None
+    resume: _Name | None = None
     config: Path | Mapping[str, Any] | None = None
-    resume: str | None = None
-    encoder: str | None = None
-    nested: bool | None = None
-    skip_invalid: bool | None = None  # in name lists
+    format: str | None = None
+    encoding: str = "utf-8"
+    labels: SkipValidation[Labels] = None
+    skip_invalid: bool = False
+    verbose: bool = False
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a function's arguments, which may be more. None stands for the default."""
+        given = {name: arguments.get(name) for name in cls.model_fields}
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            rule, name = first["msg"].removeprefix("Input should be "), flag(str(first["loc"][0]))
+            raise NerfrError(f"{name} must be {rule}, not {first['input']!r}.") from None
+
+    @cached_property
+    def reading(self) -> ReadOptions:
+        return read_options(*(getattr(self, name) for name in _OF_THE_FILES))
 
     @property
     def files(self) -> list[Path]:
-        lists = [Path(label_and_path(each)[1]) for each in self.gazetteer or ()]
-        return lists + [value for value in vars(self).values() if isinstance(value, Path)]
+        """Those that training reads, beside the labelled ones."""
+        lists = [Path(label_and_path(each)[1]) for each in self.gazetteer]
+        return lists + [each for each in (self.raw_text, self.config) if isinstance(each, Path)]
+
+    @property
+    def of_the_model(self) -> list[str]:
+        """The names of those that are given, and shape the model."""
+        fields = type(self).model_fields.items()
+        given = (name for name, field in fields if getattr(self, name) != field.default)
+        return [name for name in given if name not in {*_OF_THE_RUN, *_OF_THE_FILES}]
 
 
-def with_choices(component: Block, choices: Choices) -> Block:
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def with_options(component: Block, options: Options) -> Block:
     """The component's block with the options laid over it."""
-    options: Block = {"features": {}}
-    if choices.optimize:
-        options["preset"] = choices.optimize
-    if choices.pos:
-        options["pos"] = True
-    if choices.raw_text:
-        options["features"]["raw_text"] = _clusters(choices.raw_text)
-    if choices.nested:
-        options["nested"] = True
-    for number, names in enumerate(choices.gazetteer or (), start=1):
+    over: Block = {"features": {}}
+    if options.optimize:
+        over["preset"] = options.optimize
+    if options.pos:
+        over["pos"] = True
+    if options.raw_text:
+        over["features"]["raw_text"] = _clusters(options.raw_text)
+    if options.nested:
+        over["nested"] = True
+    for number, names in enumerate(options.gazetteer, start=1):
         group: Block = {"@misc": "nerfr.gazetteer.v1", "path": names, "ignore_case": None}
-        group |= {"skip_invalid": True} if choices.skip_invalid else {}
-        options["features"]["gazetteer" + f"_{number}" * (number > 1)] = group
-    component = merge(component, options)
-    if choices.encoder or component.get("encoder"):
-        component["encoder"] = _encoder(component.get("encoder"), choices.encoder)
-    if choices.learner:
-        _choose_learner(component, choices.learner)
+        group |= {"skip_invalid": True} if options.skip_invalid else {}
+        over["features"]["gazetteer" + f"_{number}" * (number > 1)] = group
+    component = merge(component, over)
+    if options.encoder or component.get("encoder"):
+        component["encoder"] = _encoder(component.get("encoder"), options.encoder)
+    if options.learner:
+        _choose_learner(component, options.learner)
     default = (Language.get_factory_meta(component["factory"]).default_config or {})["preset"]
-    if choices.optimize == "efficiency" and default != "auto":
+    if options.optimize == "efficiency" and default != "auto":
         component["preset"] = default  # the booster's own is its efficient one
     elif component.get("preset", default) == "auto":
         component["preset"] = preset_of(component | {"preset": "auto"})
-    if choices.seed is not None:
-        _set_seed(component, choices.seed)
+    if options.seed is not None:
+        _set_seed(component, options.seed)
     return component
 
 
@@ -91,7 +148,6 @@ def _learner_function(component: Block) -> str:
 
 
 def _set_seed(component: Block, seed: int) -> None:
-    require_seed(seed)
     function = _learner_function(component)
     if encoder := component.get("encoder"):
         component["encoder"] = ({"name": encoder} if isinstance(encoder, str) else encoder) | {

@@ -1,59 +1,116 @@
-"""The one way from labelled data to a trained pipeline."""
+"""A pipeline and its trainer: what the commands, the study and the labelling loop train with."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
 
+from spacy.strings import StringStore
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_nerfr.corpus.log import Flaw
 from spacy_nerfr.corpus.offsets import retokenized
-from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, ReadOptions
+from spacy_nerfr.evaluation.scores import Scores
+from spacy_nerfr.features.gazetteer.file import label_and_path
 from spacy_nerfr.pipeline.upstream import pool_strings
+from spacy_nerfr.pretrained.encoder import Runtime
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.output import check_model_folder, model_folder
+from spacy_nerfr.support.progress import logger
+from spacy_nerfr.training.corpora import Corpus, docs_of, gold_of
 from spacy_nerfr.training.tokenizer import fit_tokenizer
-from spacy_nerfr.training.trainer import Featurize, featurize
+from spacy_nerfr.training.trainer import Trainer
 
-from .options import Choices
+from .options import Options
 from .sources import Source, read_source
-from .untrained import Built, build_pipeline
+from .untrained import build_pipeline
 
 
-@dataclass(frozen=True)
-class Trained(Built):
-    """The Docs are as they were read. `strings` are the pipeline's, less the data's."""
+class Run:
+    """Every setting is checked when it is made, so that none fails after the data is read.
 
-    choices: Choices
-    docs: list[Doc]
-    dev: list[Doc]
-    also: list[list[Doc]]
-    strings: set[str]
-
-
-def train(
-    choices: Choices,
-    data: Source,
-    dev: Source = (),
-    reading: ReadOptions = DEFAULT_OPTIONS,
-    *,
-    also: Sequence[Source] = (),
-    vocab: Vocab | None = None,
-    featurize: Featurize = featurize,
-) -> Trained:
-    """Build the pipeline, read the data, fit the tokenizer, align spans to it, and fit the model.
-
-    `also` has further corpora, which count less and have no say in the tokenizer.
-    Whoever trains many models on the same Docs saves time by giving their `vocab`, and a
-    `featurize` that remembers.
+    It can be fitted again and again. `corpora` and `dev` are those of the last fit, as read.
+    Whoever makes many for the same Docs saves time by giving their `vocab`, and one `runtime`.
     """
-    built = build_pipeline(choices, vocab)
-    nlp, strings = built.nlp, set() if vocab else set(built.nlp.vocab.strings)
-    # A tokenizer that is fitted reports for itself how many names it can reach.
-    harmless = {Flaw.MISALIGNED_SPAN} if built.tokenizer_is_open else set()
-    harmless |= {Flaw.OVERLAPPING_SPAN} if built.recognizer.settings.nested else set()
-    reading = replace(reading, harmless=frozenset(harmless))
-    docs, dev_docs, *others = (read_source(each, nlp, reading) for each in (data, dev, *also))
-    aligned = fit_tokenizer(nlp, pool_strings(docs), built.tokenizer_is_open)
-    to_tune_on = retokenized(dev_docs, nlp) if built.recognizer.settings.tunes_on_dev else ()
-    borrowed = [retokenized(each, nlp) for each in others]
-    built.recognizer.refit(aligned, to_tune_on, bool(choices.resume), featurize, borrowed)
-    return Trained(nlp, built.recognizer, False, choices, docs, dev_docs, others, strings)
+
+    def __init__(
+        self, options: Options, vocab: Vocab | None = None, runtime: Runtime | None = None
+    ) -> None:
+        self.options, runtime = options, runtime or Runtime.remembering(options.device)
+        self.nlp, self.recognizer, self._tokenizer_is_open = build_pipeline(options, vocab)
+        self.recognizer.run_on(runtime)
+        if pretrained := self.recognizer.settings.encoder:
+            replace(pretrained.encoder, runtime=runtime).pinned()
+        self.trainer = Trainer(self.recognizer.settings, self.nlp, runtime)
+        self.corpora: Sequence[Corpus] = ()
+        self.dev: Sequence[Doc] = ()
+        self._start = self.recognizer.tagger if options.resume else None
+        self._own_strings = set() if vocab else set(self.nlp.vocab.strings)
+
+    def another(self) -> Self:
+        """A new, unfitted pipeline, whose trainer has this one's vectors and decisions."""
+        other = type(self)(self.options, self.nlp.vocab, self.trainer.runtime)
+        other.trainer.decisions = deepcopy(self.trainer.decisions)
+        other._own_strings = self._own_strings
+        return other
+
+    def read(self, source: Source) -> list[Doc]:
+        # A tokenizer that is fitted reports for itself how many names it can reach.
+        harmless = {Flaw.MISALIGNED_SPAN} if self._tokenizer_is_open else set()
+        harmless |= {Flaw.OVERLAPPING_SPAN} if self.recognizer.settings.nested else set()
+        reading = replace(self.options.reading, harmless=frozenset(harmless))
+        return read_source(source, self.nlp, reading)
+
+    def fit(self, corpora: Sequence[Corpus], dev: Sequence[Doc] = ()) -> Self:
+        """Fit the tokenizer, on the gold if there is any; align the spans to it; fit the model."""
+        self.corpora, self.dev, nlp = corpora, dev, self.nlp
+        gold = pool_strings(gold_of(corpora))
+        cut = iter(fit_tokenizer(nlp, gold or docs_of(corpora), self._tokenizer_is_open))
+        aligned = [
+            replace(each, docs=list(islice(cut, len(each.docs))))
+            if each.is_gold or not gold
+            else replace(each, docs=retokenized(each.docs, nlp))
+            for each in corpora
+        ]
+        to_tune_on = retokenized(dev, nlp) if self.recognizer.settings.tunes_on_dev else ()
+        self.recognizer.fit_with(self.trainer, aligned, to_tune_on, self._start)
+        return self
+
+    def finish(self, scores: Scores | None, output: Path | None) -> None:
+        """Describe the pipeline in its meta data, and save it if there is an `output`."""
+        labels = self.recognizer.labels
+        self.nlp.meta.update(
+            name="nerfr",
+            description=f"Finds named entities: {', '.join(labels)}.",
+            performance=scores.to_json() if scores else {},
+        )
+        if not output:
+            return
+        _drop_folders(self.nlp.config["components"][self.recognizer.name])
+        with model_folder(output) as folder:
+            # By now the vocabulary holds every word of the corpus, and the model needs none.
+            self.nlp.to_disk(folder, exclude=["strings"])
+            StringStore(self._own_strings.union(labels)).to_disk(folder / "vocab" / "strings.json")
+        logger.info("Saved the pipeline to %s.", output)
+
+
+def check_output(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse now what `finish` would refuse after training, or would destroy."""
+    check_model_folder(output)
+    for path in inputs:
+        if path.resolve().is_relative_to(output.resolve()):
+            raise NerfrError(f"{path} is inside {output}, which would be replaced. Move it out.")
+
+
+def _drop_folders(block: dict[str, Any]) -> None:
+    """The model needs none of its training files, and where they lay is no one else's business."""
+    for key, value in block.items():
+        if isinstance(value, dict):
+            _drop_folders(value)
+        elif key in ("path", "raw_text") and isinstance(value, str):
+            path = label_and_path(value)[1]
+            if Path(path).is_absolute():
+                block[key] = value.removesuffix(path) + Path(path).name

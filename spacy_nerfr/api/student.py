@@ -13,12 +13,14 @@ from spacy_nerfr.evaluation.predictions import predict, score
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.evaluation.splits import first_tokens, hold_out
 from spacy_nerfr.pipeline.loading import recognizers_of
+from spacy_nerfr.pretrained.scorer import encoder_scorer
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.training.corpora import Corpus
 
 from .estimate import has_entities
-from .options import Choices
-from .run import Trained, train
+from .options import Options
+from .run import Run
 
 _LEAST_SECONDS = 0.2
 
@@ -29,25 +31,25 @@ class Standing(NamedTuple):
     size: int  # bytes, with any encoder's weights
 
 
-def train_student(choices: Choices, gold: Sequence[Doc], taught: Sequence[Doc]) -> Trained:
+def train_student(options: Options, gold: Sequence[Doc], taught: Sequence[Doc]) -> Run:
     if not has_entities(taught):
         raise NerfrError("The teacher found no entity in the text. Check the two, and --format.")
     logger.info("The teacher labelled %s.", count(taught))
-    return train(choices, gold, also=[taught]) if gold else train(choices, taught)
+    return Run(options).fit([Corpus(gold), Corpus(taught, is_gold=False)])
 
 
-def agreement(choices: Choices, gold: Sequence[Doc], taught: Sequence[Doc]) -> Scores | None:
+def agreement(options: Options, gold: Sequence[Doc], taught: Sequence[Doc]) -> Scores | None:
     """A trial student against the teacher's labels, on a tenth of them that it has not seen."""
     rest, held = hold_out(taught)
     if not (has_entities(rest) and has_entities(held)):
         return None
     with quietly():
-        return score(train_student(choices, gold, rest).nlp, held)
+        return score(train_student(options, gold, rest).nlp, held)
 
 
 def standing(nlp: Language, folder: Path, scores: Scores | None, text: Sequence[Doc]) -> Standing:
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    scorers = filter(None, (each.tagger.pretrained for each in recognizers_of(nlp)))
+    scorers = filter(None, (encoder_scorer(each.tagger) for each in recognizers_of(nlp)))
     size += sum(each.encoder.network.n_bytes for each in scorers)
     return Standing(scores, _speed(nlp, text), size)
 

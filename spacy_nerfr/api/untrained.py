@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy import util
 from spacy.language import Language
@@ -20,54 +19,49 @@ from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.resumed import resumable_model
 
-from .options import Choices, with_choices
+from .options import Options, flag, with_options
 
 _OUR_COMPONENT = {"factory": "nerfr_crf", "set_sentences": True}
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(NamedTuple):
     nlp: Language
     recognizer: Recognizer
     # Neither an option nor the config named a tokenizer, so the corpus may choose one.
     tokenizer_is_open: bool
 
 
-def build_pipeline(choices: Choices, vocab: Vocab | None = None) -> Built:
-    """Every setting is checked here, so that none fails after the data is read."""
-    if choices.resume:
-        return _reopen(choices.resume, choices)
-    with _blaming(choices.config):
-        config = _read_config(choices.config)
-        is_open = choices.tokenizer is None and "tokenizer" not in config["nlp"]
-        _choose_language(config["nlp"], choices)
+def build_pipeline(options: Options, vocab: Vocab | None = None) -> Built:
+    if options.resume:
+        return _reopen(options.resume, options)
+    with _blaming(options.config):
+        config = _read_config(options.config)
+        is_open = options.tokenizer is None and "tokenizer" not in config["nlp"]
+        _choose_language(config["nlp"], options)
         name = _lay_out_components(config)
         if config.get("initialize", {}).get("components", {}).get(name):
             raise NerfrError(
                 f"[initialize.components.{name}] is for `spacy train`. Here, use --resume."
             )
-        config["components"][name] = with_choices(config["components"][name], choices)
+        config["components"][name] = with_options(config["components"][name], options)
         sourced = list(util.get_sourced_components(config))
         nlp = util.load_model_from_config(config, vocab=vocab or True, auto_fill=True)
         recognizer = nlp.get_pipe(name)
         assert isinstance(recognizer, Recognizer)
-        if pretrained := recognizer.settings.encoder:  # the settings are checked on first use
-            pretrained.encoder.pinned()
-        if isinstance(choices.config, Path):
+        recognizer.settings  # noqa: B018  (they are checked on first use)
+        if isinstance(options.config, Path):
             _initialize_others(nlp, [name, *sourced])
     return Built(nlp, recognizer, is_open)
 
 
-def _reopen(model: str, choices: Choices) -> Built:
-    for name, value in vars(choices).items():
-        if value is not None and name not in ("lang", "resume", "skip_invalid"):
-            option = "--" + name.replace("_", "-")
-            raise NerfrError(f"--resume keeps the model's own settings. Leave out {option}.")
+def _reopen(model: str, options: Options) -> Built:
+    if given := options.of_the_model:
+        raise NerfrError(f"--resume keeps the model's own settings. Leave out {flag(given[0])}.")
     nlp = load_pipeline(model)
-    if is_moved := choices.lang is not None and blank_pipeline(choices.lang).lang != nlp.lang:
+    if is_moved := options.lang is not None and blank_pipeline(options.lang).lang != nlp.lang:
         config = nlp.config.copy()
         del config["nlp"]["tokenizer"]
-        _choose_language(config["nlp"], choices)
+        _choose_language(config["nlp"], options)
         content = nlp.to_bytes(exclude=["tokenizer", "meta.json", "config.cfg"])
         nlp = util.load_model_from_config(config).from_bytes(content)
         nlp.meta["lang"] = nlp.lang
@@ -106,13 +100,13 @@ def _read_config(path: Path | Mapping[str, Any] | None) -> Config:
     return config
 
 
-def _choose_language(section: dict[str, Any], choices: Choices) -> None:
-    lang = choices.lang or section.get("lang")
+def _choose_language(section: dict[str, Any], options: Options) -> None:
+    lang = options.lang or section.get("lang")
     if not lang:
         raise NerfrError("Name the language with --lang, as in --lang hi.")
-    blank = blank_pipeline(lang, choices.tokenizer or "auto")
+    blank = blank_pipeline(lang, options.tokenizer or "auto")
     section["lang"] = blank.lang
-    if choices.tokenizer or "tokenizer" not in section:
+    if options.tokenizer or "tokenizer" not in section:
         section["tokenizer"] = blank.config["nlp"]["tokenizer"]
 
 

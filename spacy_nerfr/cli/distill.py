@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from spacy_nerfr.support.device import using_device
-
 from . import options
 from .console import print_table
 
@@ -37,7 +35,7 @@ def distill(
 ) -> None:
     """Have a slow, accurate pipeline label raw text, and train a fast one on that."""
     from spacy_nerfr.api.distill import distill
-    from spacy_nerfr.api.output import check_output
+    from spacy_nerfr.api.run import check_output
     from spacy_nerfr.bulk.reading import read_batches
 
     options.import_code(code)
@@ -45,8 +43,8 @@ def distill(
     batches = read_batches(text, format, encoding, skip_invalid)
     reading = options.read_options(None, encoding, labels, skip_invalid)
     files = train or [], [dev] if dev else []
-    with using_device(device):
-        both = distill(teacher, batches, output, *files, reading, optimize, jobs, scheduler, code)
+    where = jobs, scheduler, code, device
+    both = distill(teacher, batches, output, *files, reading, optimize, *where)
     rows = [
         (name, f"{100 * scores.f1:.2f}" if scores else "–", f"{speed:,.0f}", f"{size / 1e6:,.2f}")
         for name, (scores, speed, size) in zip(("Teacher", "Student"), both, strict=True)

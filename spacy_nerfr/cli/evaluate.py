@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spacy_nerfr.support.device import using_device
 from spacy_nerfr.support.escaping import plain_json
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 
@@ -53,19 +52,20 @@ def evaluate(
     from spacy_nerfr.evaluation.conlleval import conlleval_lines
     from spacy_nerfr.evaluation.details import comparison, details
     from spacy_nerfr.evaluation.errors_page import errors_page
-    from spacy_nerfr.pipeline.loading import load_pipeline, open_pipeline
-    from spacy_nerfr.pretrained.cache import remembering
+    from spacy_nerfr.pipeline.loading import load_pipeline, open_pipeline, run_on
+    from spacy_nerfr.pretrained.encoder import Runtime
 
     options.import_code(code)
     reading = options.read_options(format, encoding, labels, skip_invalid)
-    with ExitStack() as stack, using_device(device), remembering():
+    with ExitStack() as stack:
         for path in (output, errors, predictions):
             refuse_to_replace(path, [test])
         to_json, to_page, to_columns = (
             path and stack.enter_context(text_file(path)) for path in (output, errors, predictions)
         )
         nlps = list(map(open_pipeline, (model, against))) if against else [load_pipeline(model)]
-        scores, *others = scores_of(nlps, test, reading, raw)
+        runtime = Runtime.remembering(device)
+        scores, *others = scores_of([run_on(nlp, runtime) for nlp in nlps], test, reading, raw)
         result = scores.to_json() | details(scores, nlps[0])
         result |= comparison(scores, others[0]) if others else {}
         if to_json:

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spacy_nerfr.support.device import using_device
 from spacy_nerfr.support.output import text_file
-from spacy_nerfr.support.progress import showing_progress
 
 from . import options
 from .console import print_line, print_notice, print_table
@@ -89,18 +87,12 @@ def train(
 ) -> None:
     """Train a pipeline that spacy.load opens, and print its held-out scores."""
     from spacy_nerfr.api.curve import learning_curve
-    from spacy_nerfr.api.options import Choices
+    from spacy_nerfr.api.options import Options
     from spacy_nerfr.api.train import train_and_save
 
     options.import_code(code)
-    reading = options.read_options(format, encoding, labels, skip_invalid)
-    choices = Choices(
-        lang, tokenizer, learner, optimize, pos or None, raw_text, gazetteer, seed, config, resume,
-        encoder, nested or None, skip_invalid or None,
-    )  # fmt: skip
-    with showing_progress(verbose), using_device(device):
-        trained, estimate = train_and_save(choices, train, dev, also or [], reading, output, folds)
-        points = learning_curve(trained, folds) if curve else None
+    run, estimate = train_and_save(Options.among(locals()), train, dev, also or [])
+    points = learning_curve(run) if curve else None
     if estimate.scores:
         print_scores(estimate.scores, estimate.account)
     else:

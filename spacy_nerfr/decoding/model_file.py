@@ -20,14 +20,14 @@ from spacy_nerfr.decoding.models.tree import TreeModel
 from spacy_nerfr.features.featurizer import Featurizer
 from spacy_nerfr.features.gazetteer.names import Names
 from spacy_nerfr.features.known_names import KnownNames
-from spacy_nerfr.pretrained.scorer import EncoderScorer
 from spacy_nerfr.support.errors import NerfrError
 
 from .consistency import RULES
+from .scorers.base import Scorer
 from .tagger import Tagger
 from .tagset import TagSet
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _KINDS: dict[str, type[Model]] = {
     model.kind: model for model in (ChainModel, LocalModel, BoostedModel, TreeModel)
@@ -66,7 +66,7 @@ def _to_data(tagger: Tagger) -> dict[str, Any]:
         "model": model.to_data(),
         "lexicon": tagger.lexicon.to_data() if tagger.lexicon else None,
         "threshold": tagger.threshold,
-        "pretrained": tagger.pretrained.to_data() if tagger.pretrained else None,
+        "scorers": [{"kind": each.kind} | each.to_data() for each in tagger.scorers],
         "consistency": tagger.consistency,
         "inner": list(map(_to_data, tagger.inner)),
         "known_names": tagger.known_names.to_data() if tagger.known_names else None,
@@ -92,10 +92,12 @@ def checking(source: str) -> Iterator[None]:
 
 
 def _from_data(data: dict[str, Any], source: str) -> Tagger:
-    """Format 1 lacks the entries from `pretrained` on."""
+    """Format 1 lacks the entries from `scorers` on, and format 2 has `pretrained` for that one."""
     tagset = _read_tagset(data["labels"], data["scheme"])
     featurizer = Featurizer.from_data(data["encoder"])
-    if data["kind"] not in _KINDS:
+    old = data.get("pretrained")
+    saved = [{"kind": "encoder"} | old] if old else data.get("scorers", [])
+    if data["kind"] not in _KINDS or any(each["kind"] not in Scorer.by_kind for each in saved):
         raise NerfrError(f"{source} is of an unknown kind. Upgrade spacy-nerfr to open it.")
     model = _KINDS[data["kind"]].from_data(data["model"], tagset, featurizer.n_features)
     lexicon = Names.from_data(data["lexicon"]) if data.get("lexicon") else None
@@ -103,8 +105,8 @@ def _from_data(data: dict[str, Any], source: str) -> Tagger:
         raise ValueError("the lexicon does not match the labels")
     if not 0 <= data["threshold"] <= 1:
         raise ValueError("the threshold is out of range")
-    pretrained, names = data.get("pretrained"), data.get("known_names")
-    scorers = [EncoderScorer.from_data(pretrained, len(tagset))] if pretrained else []
+    names = data.get("known_names")
+    scorers = [Scorer.by_kind[each["kind"]].from_data(each, len(tagset)) for each in saved]
     consistency = tuple(data.get("consistency", ()))
     inner = [_from_data(each, source) for each in data.get("inner", ())]
     labels = {label for each in inner for label in each.model.tagset.labels}

@@ -15,7 +15,6 @@ from spacy_nerfr.features.gazetteer.names import Names
 from spacy_nerfr.features.known_names import KnownNames
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.language.fitted.columns import Columns
-from spacy_nerfr.pretrained.scorer import EncoderScorer
 
 from .analysis import Analysis
 from .constraints import free_rules, require_given
@@ -56,8 +55,9 @@ class Tagger:
         return self.featurizer
 
     @property
-    def pretrained(self) -> EncoderScorer | None:
-        return next((each for each in self.scorers if isinstance(each, EncoderScorer)), None)
+    def parts(self) -> list["Tagger"]:
+        """Itself, and every tagger that it holds."""
+        return [self, *(part for each in self.inner for part in each.parts)]
 
     def find(
         self, docs: Sequence[Doc] | Columns, keep_entities: bool, threshold: float, scored: bool
@@ -69,7 +69,7 @@ class Tagger:
     def analyse(self, docs: Sequence[Doc] | Columns, keep_entities: bool = True) -> Analysis:
         """With `keep_entities`, those already on the Docs constrain the rest."""
         text, evidence = self._read(docs, keep_entities)
-        added = tuple((scorer.name, scorer(text)) for scorer in self.scorers)
+        added = tuple((scorer.kind, scorer(text)) for scorer in self.scorers if len(text))
         for _, rows in added:
             evidence.scores[:, : len(self.model.tagset)] += rows
         rules = free_rules(text)

@@ -44,6 +44,13 @@ class Units:
         return np.array(list(map(dict(zip(sizes, dealt, strict=True)).get, texts)))
 
 
+def cut_folds(docs: Sequence[Doc], folds: int) -> list[tuple[list[Doc], list[Doc]]]:
+    """For each fold, the Docs to train on and those to score on."""
+    units = Units(docs)
+    dealt = units.folds(folds)
+    return [(units.take(dealt != fold), units.take(dealt == fold)) for fold in range(folds)]
+
+
 def hold_out(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:
     """The Docs to train on, and a tenth to score on: none if there are under ten sentences."""
     units = Units(docs)

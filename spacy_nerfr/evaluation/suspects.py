@@ -10,7 +10,6 @@ from spacy_nerfr.corpus.checks.checking import NOTE, Finding
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.log import Occurrence, quoted
 from spacy_nerfr.corpus.passage import Entity, LocatedDoc, Passage, build_doc
-from spacy_nerfr.features.text.folds import deal_folds
 from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.language.blank import blank_pipeline
@@ -18,9 +17,11 @@ from spacy_nerfr.learners.training_set import TrainingSet
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.progress import logger, quietly
-from spacy_nerfr.training.settings import Settings, settings_of
+from spacy_nerfr.training.corpora import Corpus
+from spacy_nerfr.training.settings import settings_of
 from spacy_nerfr.training.tokenizer import fit_tokenizer
-from spacy_nerfr.training.trainer import encode, learn
+from spacy_nerfr.training.trainer import Trainer
+from spacy_nerfr.training.trials import Encoded
 
 _FOLDS = 5
 # Chosen on Hindi and Spanish training data with labels spoiled on purpose. Where the model finds
@@ -42,8 +43,9 @@ def find_suspects(located: Sequence[LocatedDoc], lang: str, count: int) -> list[
     nlp, settings = blank_pipeline(lang), settings_of({"preset": "accuracy"})
     with quietly():
         docs = fit_tokenizer(nlp, [each.doc for each in located], is_open=True)
-        data, text = encode(settings, docs, nlp)
-    found, sure, doubt = _second_opinion(settings, data, text)
+        encoded = Trainer(settings, nlp).encode([Corpus(docs)])
+    data, text = encoded.data, encoded.text
+    found, sure, doubt = _second_opinion(encoded)
     doubt += _PRECEDENT * _precedent(text.words[text.padded], found, data.tags.clip(0))
 
     def rank(place: slice) -> float:
@@ -70,29 +72,19 @@ def as_entries(file: str, suspects: Sequence[Suspect]) -> list[Entry]:
     return entries
 
 
-def _second_opinion(
-    settings: Settings, data: TrainingSet, text: Text
-) -> tuple[Ints, Floats, Floats]:
+def _second_opinion(encoded: Encoded) -> tuple[Ints, Floats, Floats]:
     """By position: the tag of a model that has not seen it, and two logs of probability.
 
     The first is of that tag, and the second, negated, of the label.
     """
-    folds = deal_folds(text)[data.starts[:-1]] % _FOLDS
-    labelled = data.tags.clip(0)
+    labelled = encoded.data.tags.clip(0)
     found, (sure, doubt) = labelled.copy(), np.zeros((2, len(labelled)))
-    for fold in np.unique(folds).tolist():
-        rest, held = data.subset(folds != fold), data.subset(folds == fold)
-        if (rest.tags > 0).any():
-            logger.info("Trial model %d of %d, to find suspect labels.", fold + 1, _FOLDS)
-            with quietly():
-                model = learn(settings, rest)
-            given = model.evidence(held.features), held.rules, held.starts
-            rows, logs = (
-                data.rows_of(np.flatnonzero(folds == fold)),
-                np.log(model.search.marginals(*given) + 1e-12),
-            )
-            found[rows], every = model.search.best(*given), np.arange(len(rows))
-            sure[rows], doubt[rows] = logs[every, found[rows]], -logs[every, labelled[rows]]
+    logger.info("Training %d trial models, to find suspect labels.", _FOLDS)
+    for _, held, rows, model in encoded.trials(_FOLDS):
+        given = model.evidence(held.features), held.rules, held.starts
+        logs = np.log(model.search.marginals(*given) + 1e-12)
+        found[rows], every = model.search.best(*given), np.arange(len(rows))
+        sure[rows], doubt[rows] = logs[every, found[rows]], -logs[every, labelled[rows]]
     return found, sure, doubt
 
 

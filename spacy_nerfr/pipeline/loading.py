@@ -7,6 +7,7 @@ from catalogue import RegistryError
 from spacy.language import Language
 from thinc.api import ConfigValidationError
 
+from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 
 from .damage import missing, refuse_damaged, warn_of_missing_files
@@ -45,6 +46,13 @@ def open_pipeline(model: str | Path) -> Language:
 
 def recognizers_of(nlp: Language) -> list[Recognizer]:
     return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Recognizer)]
+
+
+def run_on(nlp: Language, runtime: Runtime) -> Language:
+    """Say where its encoders run, and where they keep their vectors."""
+    for recognizer in recognizers_of(nlp):
+        recognizer.run_on(runtime)
+    return nlp
 
 
 def last_recognizer(nlp: Language) -> Recognizer:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,15 +17,18 @@ from spacy_nerfr.decoding.levels import Found
 from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.glued import GluedDandaWatch
+from spacy_nerfr.pretrained.encoder import Runtime
+from spacy_nerfr.pretrained.scorer import encoder_scorer
 from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import binary_file
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.support.requirement import require_this_release
 from spacy_nerfr.training.blocks import Block
-from spacy_nerfr.training.needs import needs_of
+from spacy_nerfr.training.corpora import Corpus, docs_of
 from spacy_nerfr.training.settings import Settings, check_block, encoder_of, settings_of
-from spacy_nerfr.training.trainer import Featurize, featurize, fit
+from spacy_nerfr.training.templates import needs_of
+from spacy_nerfr.training.trainer import Trainer
 
 from .alternatives import MAX_CANDIDATES, Alternatives, alternatives
 from .batched import BatchedPipe
@@ -58,7 +60,7 @@ class Recognizer(BatchedPipe):
         self.overwrite, self.spans_key, self.threshold = overwrite, spans_key, threshold
         if spans_key is None and block.get("nested"):
             self.spans_key = SPANS_KEY
-        self.set_sentences = set_sentences
+        self.set_sentences, self.runtime = set_sentences, Runtime()
         self._tagger: Tagger | None = None
         self._added_labels: list[str] = []
         self._fitted_here = False
@@ -157,28 +159,30 @@ class Recognizer(BatchedPipe):
 
         With `resume`, go on from the present model, keeping its templates and reductions.
         """
-        self.refit(docs, dev, resume, featurize)
+        trainer = Trainer(self.settings, self.nlp, self.runtime)
+        self.fit_with(trainer, [Corpus(require_docs(docs))], dev, self.tagger if resume else None)
         return self
 
-    def refit(
-        self,
-        docs: Iterable[Doc],
-        dev: Iterable[Doc],
-        resume: bool,
-        featurize: Featurize,
-        also: Sequence[Sequence[Doc]] = (),
+    def fit_with(
+        self, trainer: Trainer, corpora: Sequence[Corpus], dev: Iterable[Doc], start: Tagger | None
     ) -> None:
-        """`fit`, with further corpora, or with features kept from one model to the next."""
-        old = self.tagger if resume else None
-        needs = old.featurizer.word_table().needs if old else needs_of(self.settings.templates)
-        docs, dev, *also = (
-            annotate(pool_strings(part), needs, self.nlp, self.name) for part in (docs, dev, *also)
-        )
-        if also:
-            pool_strings(chain(docs, *also))
-        labels = self._added_labels
-        self._use(fit(self.settings, docs, dev, self.nlp, labels, old, featurize, also))
+        """Hand the trainer these Docs, as the components before this one leave them."""
+        needs = start.featurizer.word_table().needs if start else needs_of(self.settings.templates)
+
+        def annotated(docs: Iterable[Doc]) -> list[Doc]:
+            return annotate(pool_strings(docs), needs, self.nlp, self.name)
+
+        trainer.corpora = [replace(corpus, docs=annotated(corpus.docs)) for corpus in corpora]
+        trainer.dev, trainer.labels = annotated(dev), self._added_labels
+        if len(corpora) > 1:
+            pool_strings(docs_of(trainer.corpora))
+        self._use(trainer.fit(start))
         self._fitted_here = True
+
+    def run_on(self, runtime: Runtime) -> None:
+        """Say where the encoder runs, if there is one, and where it keeps its vectors."""
+        self.runtime = runtime
+        self._place_encoder(self._tagger)
 
     def update(self, examples: Iterable[Example], **settings: Any) -> dict[str, float]:
         """Learns nothing, and says so unless the loop is already set to end at once."""
@@ -225,14 +229,20 @@ class Recognizer(BatchedPipe):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _block=srsly.pickle_loads(state["_block"]))
         self._tagger = model_file.from_bytes(state["_tagger"])
+        self._place_encoder(self._tagger)
+
+    def _place_encoder(self, tagger: Tagger | None) -> None:
+        named = encoder_of(self._block)
+        for part in tagger.parts if tagger else ():
+            if own := encoder_scorer(part):
+                encoder = own.encoder.found_at(named.encoder) if named else own.encoder
+                placed = replace(own, encoder=replace(encoder, runtime=self.runtime))
+                part.scorers = [placed if each is own else each for each in part.scorers]
 
     def _use(self, tagger: Tagger | None) -> None:
-        scorer, named = tagger.pretrained if tagger else None, encoder_of(self._block)
-        for level in (tagger, *tagger.inner) if tagger else ():
-            if (own := level.pretrained) and named:
-                level.scorers = (replace(own, encoder=own.encoder.found_at(named.encoder)),)
+        self._place_encoder(tagger)
         self._tagger, self._fitted_here = tagger, False
-        require_this_release(self.nlp, "[encoder]" if scorer else "")
+        require_this_release(self.nlp, "[encoder]" if tagger and encoder_scorer(tagger) else "")
         for label in self.labels:
             self.vocab.strings.add(label)
 

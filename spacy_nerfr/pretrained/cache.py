@@ -4,76 +4,67 @@ import hashlib
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
+from typing import Any, Self
 
 from spacy_nerfr.support.errors import NerfrError
 
 FILE_VARIABLE = "NERFR_VECTORS"
-# About ten million words of a base encoder. A full store takes no more.
+# About ten million words of a base encoder.
 MOST_BYTES = 16 * 2**30
+_CREATE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, rows BLOB)"
+_USED_BYTES = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+_FORGET_OLDEST_TENTH = """DELETE FROM vectors
+    WHERE rowid <= (SELECT (9 * min(rowid) + max(rowid)) / 10 FROM vectors)"""
 
-_is_wanted = ContextVar("is_wanted", default=False)
 
+class VectorCache:
+    """An SQLite file that threads may share. With no `path`, it goes when the object does."""
 
-class Store:
-    """An SQLite file. With no `path`, it is temporary and gone when the process ends."""
+    def __init__(self, path: str = "", most_bytes: int = MOST_BYTES) -> None:
+        self.path, self.most_bytes = path, most_bytes
+        # By process, since neither a connection nor a held lock may cross a fork.
+        self._locks: dict[int, threading.Lock] = {}
+        self._files: dict[int, sqlite3.Connection] = {}
 
-    def __init__(self, path: str) -> None:
-        self._path, self._lock = path, threading.Lock()
-        try:
-            self._file = sqlite3.connect(path, timeout=600, check_same_thread=False)
-            self._file.execute("PRAGMA page_size = 32768")
-            self._file.execute(
-                "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, rows BLOB)"
-            )
-        except sqlite3.Error as error:
-            raise self._failure(error) from None
+    @classmethod
+    def of_user(cls) -> Self | None:
+        """The one that is kept from one run to the next, if the user has named a file for it."""
+        return cls(path) if (path := os.environ.get(FILE_VARIABLE)) else None
 
-    def get(self, key: bytes) -> bytes | None:
-        with self._lock:
-            found = self._file.execute("SELECT rows FROM vectors WHERE key = ?", [key]).fetchone()
-        return found[0] if found else None
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self.most_bytes)
+
+    def get(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        with self._opened() as file:
+            select = "SELECT key, rows FROM vectors WHERE key = ?"
+            return dict(row for key in keys for row in file.execute(select, [key]))
 
     def add(self, vectors: Mapping[bytes, bytes]) -> None:
+        with self._opened() as file, file:
+            if file.execute(_USED_BYTES).fetchone()[0] > self.most_bytes:
+                file.execute(_FORGET_OLDEST_TENTH)
+            file.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", vectors.items())
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
-            with self._lock, self._file:
-                size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-                if self._file.execute(size).fetchone()[0] < MOST_BYTES:
-                    insert = "INSERT OR IGNORE INTO vectors VALUES (?, ?)"
-                    self._file.executemany(insert, vectors.items())
+            with self._locks.setdefault(process := os.getpid(), threading.Lock()):
+                if process not in self._files:
+                    file = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
+                    file.execute("PRAGMA page_size = 32768")
+                    file.execute(_CREATE)
+                    self._files[process] = file
+                yield self._files[process]
         except sqlite3.Error as error:
-            raise self._failure(error) from None
-
-    def _failure(self, error: sqlite3.Error) -> NerfrError:
-        return NerfrError(
-            f"The encoder's vectors cannot be kept in {self._path or 'a temporary file'} "
-            f"({error}). Set {FILE_VARIABLE} to a new file on a disk with room."
-        )
-
-
-@contextmanager
-def remembering() -> Iterator[None]:
-    """For work that meets its sentences again, as training does and tagging does not."""
-    before = _is_wanted.set(True)
-    try:
-        yield
-    finally:
-        _is_wanted.reset(before)
-
-
-def current_store() -> Store | None:
-    return _open(os.environ.get(FILE_VARIABLE, ""), os.getpid()) if _is_wanted.get() else None
+            raise NerfrError(
+                f"The encoder's vectors cannot be kept in {self.path or 'a temporary file'} "
+                f"({error}). Set {FILE_VARIABLE} to a new file on a disk with room."
+            ) from None
 
 
 def key_of(encoder: str, words: Sequence[str]) -> bytes:
     """No normalised word holds a line break."""
     return hashlib.blake2b("\n".join([encoder, *words]).encode(), digest_size=16).digest()
-
-
-@cache
-def _open(path: str, process: int) -> Store:
-    """A connection must not cross a fork, so each process has its own."""
-    return Store(path)

@@ -3,26 +3,39 @@
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from spacy_nerfr.support.arrays import Floats
-from spacy_nerfr.support.device import chosen_device
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
 
-from .cache import current_store, key_of
+from .cache import VectorCache, key_of
 
 if TYPE_CHECKING:
     from .network import Network
 
 _WORDS_A_CHUNK = 8192  # enough to find windows of one length
 _SECONDS_A_REPORT = 10
+_WORDS_IN_MEMORY = 100_000
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Where an encoder runs, and where its vectors are kept. No model saves either."""
+
+    device: str = "cpu"
+    cache: VectorCache | None = field(default_factory=VectorCache.of_user)
+
+    @classmethod
+    def remembering(cls, device: str | None = None) -> Self:
+        """For work that meets its sentences again."""
+        return cls(device or "cpu", VectorCache.of_user() or VectorCache())
 
 
 @dataclass(frozen=True)
@@ -34,10 +47,14 @@ class Encoder:
     layers: int | None = None
     precision: str = "auto"
     fingerprint: str | None = None
+    runtime: Runtime = field(default_factory=Runtime, compare=False)
+
+    def to_data(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "runtime"}
 
     @property
     def network(self) -> "Network":
-        network = _load(self.name, self.revision, self.layers, self.precision, chosen_device())
+        network = _load(self.name, self.revision, self.layers, self.precision, self.runtime.device)
         if self.fingerprint not in (None, network.fingerprint):
             raise NerfrError(
                 f"{self.name} is not the encoder that the model was trained with: its weights "
@@ -49,8 +66,8 @@ class Encoder:
         """The same, saying exactly which encoder was found under the name."""
         network = self.network
         name = self.name if network.revision else str(Path(self.name).resolve())
-        pinned = Encoder(name, network.revision, network.layers, self.precision)
-        _loaded(name, network.revision, network.layers, self.precision, chosen_device())[:] = [
+        pinned = replace(self, name=name, revision=network.revision, layers=network.layers)
+        _loaded(name, network.revision, network.layers, self.precision, self.runtime.device)[:] = [
             network
         ]
         return replace(pinned, fingerprint=network.fingerprint)
@@ -76,7 +93,9 @@ class Encoder:
                 reported = time.monotonic()
 
     def table(self, sentences: Sequence[Sequence[str]]) -> Floats:
-        """(words, width): all the vectors, in a temporary file that is mapped into memory."""
+        """(words, width): all the vectors. If many, they are in a file mapped into memory."""
+        if sum(map(len, sentences)) <= _WORDS_IN_MEMORY:
+            return np.concatenate([chunk for _, chunk in self.chunks(sentences)])
         with tempfile.TemporaryFile() as file:
             for _, chunk in self.chunks(sentences):
                 file.write(chunk.data)
@@ -84,16 +103,16 @@ class Encoder:
             return np.asarray(np.memmap(file, np.float16, "r")).reshape(-1, self.network.width)
 
     def _vectors(self, sentences: Sequence[Sequence[str]]) -> Floats:
-        network, store = self.network, current_store()
+        network, cache = self.network, self.runtime.cache
         keys = [key_of(f"{network.fingerprint} {network.precision}", each) for each in sentences]
-        known = {key: rows for key in set(keys) if store and (rows := store.get(key))}
+        known = cache.get(set(keys)) if cache else {}
         new = {key: words for key, words in zip(keys, sentences, strict=True) if key not in known}
         if new:
             ends = np.cumsum([len(words) for words in new.values()])
             parts = np.split(network.encode(list(new.values())), ends[:-1])
             encoded = {key: part.tobytes() for key, part in zip(new, parts, strict=True)}
-            if store:
-                store.add(encoded)
+            if cache:
+                cache.add(encoded)
             known |= encoded
         rows = b"".join(map(known.__getitem__, keys))
         return np.frombuffer(rows, np.float16).reshape(-1, network.width)

@@ -1,7 +1,7 @@
 """The small network that turns the vectors of a word and its two neighbours into tag scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -31,6 +31,8 @@ class Head:
 
     projection: Projection
     weights: Sequence[Floats]
+
+    kind = "hidden layer"
 
     @classmethod
     def untrained(cls, projection: Projection, n_tags: int, random: np.random.Generator) -> Self:
@@ -75,6 +77,11 @@ class Head:
         # Half precision halves the file, and the head then scores as its saved copy does.
         weights = [layer.get_param(name) for layer in model.layers for name in "Wb"]
         return type(self)(self.projection, [np.asarray(each, np.float16) for each in weights])
+
+    def for_tags(self, before: Sequence[str], after: Sequence[str]) -> Self:
+        """With zeros for the new tags."""
+        places = np.equal.outer(after, before).astype(np.float32)
+        return replace(self, weights=[*self.weights[:2], *(places @ w for w in self.weights[2:])])
 
     def to_data(self) -> dict[str, Any]:
         return self.projection._asdict() | {"weights": self.weights}

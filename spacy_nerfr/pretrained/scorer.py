@@ -1,10 +1,12 @@
 """An encoder and its head, as one more source of tag scores."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from spacy_nerfr.decoding.scorers.base import Scorer
+from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.support.arrays import Floats
 
@@ -14,6 +16,7 @@ from .registered import encoder as checked_settings
 
 # Keeps a very sure head from overruling everything, and its scores far from a forbidden tag's.
 _LEAST_LOG = -30
+_HEADS = {head.kind: head for head in [Head]}
 
 
 def mixed(log_probabilities: Floats, weight: float, penalty: float) -> Floats:
@@ -24,23 +27,24 @@ def mixed(log_probabilities: Floats, weight: float, penalty: float) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class EncoderScorer:
+class EncoderScorer(Scorer):
     encoder: Encoder
     head: Head
     weight: float
     penalty: float
 
-    name = "encoder"
+    kind = "encoder"
 
     def __call__(self, text: Text, /) -> Floats:
-        parts = [np.zeros((0, len(self.head.weights[-1])), dtype=np.float32)]
+        parts = []
         for some, vectors in self.encoder.chunks(text.sentences):
             starts = text.starts[some.start : some.stop + 1] - text.starts[some.start]
             parts.append(self.head(vectors, starts, np.arange(len(vectors))))
         return mixed(np.concatenate(parts), self.weight, self.penalty)
 
     def to_data(self) -> dict[str, Any]:
-        return vars(self) | {"encoder": asdict(self.encoder), "head": self.head.to_data()}
+        head = {"kind": self.head.kind} | self.head.to_data()
+        return vars(self) | {"encoder": self.encoder.to_data(), "head": head}
 
     @classmethod
     def from_data(cls, data: dict[str, Any], n_tags: int) -> Self:
@@ -48,4 +52,9 @@ class EncoderScorer:
         checked_settings(encoder.name, encoder.revision, encoder.layers, encoder.precision)
         if not (0 <= weight <= 100 and abs(penalty) <= 100 and encoder.fingerprint):
             raise ValueError("the encoder's settings are out of range")
-        return cls(encoder, Head.from_data(data["head"], n_tags), weight, penalty)
+        kind = _HEADS[data["head"].get("kind", Head.kind)]  # format 2 has only that one
+        return cls(encoder, kind.from_data(data["head"], n_tags), weight, penalty)
+
+
+def encoder_scorer(tagger: Tagger) -> EncoderScorer | None:
+    return next((each for each in tagger.scorers if isinstance(each, EncoderScorer)), None)

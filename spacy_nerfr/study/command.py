@@ -18,9 +18,9 @@ from spacy_nerfr.support.output import refuse_to_replace, text_file
 from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.store import Store
 from spacy_nerfr.training.blocks import Block
-from spacy_nerfr.training.needs import needs_of
 from spacy_nerfr.training.presets.files import load_preset
 from spacy_nerfr.training.settings import settings_of
+from spacy_nerfr.training.templates import needs_of
 
 from .cells import Supplies
 from .data import Data, load_data

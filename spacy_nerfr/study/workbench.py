@@ -9,27 +9,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.util import import_file
 
-from spacy_nerfr.api.estimate import cut_folds
-from spacy_nerfr.api.options import Choices
-from spacy_nerfr.api.run import Trained, train
+from spacy_nerfr.api.options import Options
+from spacy_nerfr.api.run import Run
 from spacy_nerfr.corpus.offsets import retokenized
 from spacy_nerfr.evaluation.predictions import score
 from spacy_nerfr.evaluation.scores import Scores
-from spacy_nerfr.evaluation.splits import first_tokens
+from spacy_nerfr.evaluation.splits import cut_folds, first_tokens
 from spacy_nerfr.features.fitting import fit_featurizer
 from spacy_nerfr.features.tables import Table
 from spacy_nerfr.features.templates import Reduction, Template
 from spacy_nerfr.features.training_text import LEAST_REACH, Observations, TrainingText
 from spacy_nerfr.language.blank import blank_pipeline
-from spacy_nerfr.pretrained.cache import remembering
+from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import quietly
 from spacy_nerfr.training.blocks import Block
-from spacy_nerfr.training.trainer import Featurized, read_training
+from spacy_nerfr.training.corpora import Corpus
+from spacy_nerfr.training.trainer import Featurized, Trainer, read_training
 
 from .cells import Cell, Supplies
 from .clock import cpu_seconds
@@ -46,7 +45,7 @@ _own = threading.local()
 def run_cell(supplies: Supplies, cell: Cell) -> Outcome:
     """The outcome has only `error` if the cell failed."""
     try:
-        with quietly() as warnings, remembering():
+        with quietly() as warnings:
             if getattr(_own, "identity", None) != supplies.identity:
                 _own.bench, _own.identity = _Workbench(supplies), supplies.identity
             outcome = _own.bench.run(supplies, cell)
@@ -61,11 +60,12 @@ def clear_workbench() -> None:
     vars(_own).clear()
 
 
-class _Split:
+class _Split(Trainer):
     """One set of training Docs, read once for all the templates that cells ask for."""
 
     def __init__(self, docs: list[Doc], held_out: list[Doc]) -> None:
         self.docs, self.held_out = docs, held_out
+        self._blocks: Block = {}
         self.last: Featurized | None = None
         # The clock's reading when learning began, less the time of the reductions that it used.
         self.began = 0.0
@@ -76,13 +76,17 @@ class _Split:
     def sample(self) -> list[Doc]:
         return first_tokens(self.docs, _TRAIN_SAMPLE)
 
-    def featurize(
-        self, blocks: Block, templates: Sequence[Template], docs: Sequence[Doc], nlp: Language
-    ) -> Featurized:
-        """As `fit.featurize`, with a memory. `blocks` are the templates' groups in the config."""
+    def take_over(self, run: Run, blocks: Block) -> None:
+        """Become the cell's trainer. `blocks` are its templates' groups in the config."""
+        super().__init__(run.trainer.settings, run.nlp, run.trainer.runtime)
+        run.trainer, self._blocks = self, blocks
+
+    def featurize(self, templates: Sequence[Template], docs: Sequence[Doc]) -> Featurized:
+        """With a memory."""
+        blocks = self._blocks
         keys = [canonical([blocks[each.group], each.parts, each.offsets]) for each in templates]
         if self.last is None or self._key != canonical([keys, list(blocks)]):
-            training, times = self._read(templates, docs, nlp), list[float]()
+            training, times = self._read(templates, docs), list[float]()
             templates = [
                 replace(t, reduction=t.reduction and partial(self._reduce, key, t.reduction, times))
                 for t, key in zip(templates, keys, strict=True)
@@ -92,9 +96,7 @@ class _Split:
         self.began = cpu_seconds() - self._seconds
         return self.last
 
-    def _read(
-        self, templates: Sequence[Template], docs: Sequence[Doc], nlp: Language
-    ) -> TrainingText:
+    def _read(self, templates: Sequence[Template], docs: Sequence[Doc]) -> TrainingText:
         known = self.last.training.attributes if self.last else {}
         names = {name for template in templates for name, _ in template.parts}
         # The reach must be the cell's own, or its outcome could depend on the cells before it.
@@ -102,7 +104,8 @@ class _Split:
         if self.last and self.last.training.text.reach == reach and names <= known.keys():
             return self.last.training
         self._reduced, self.last = {}, None
-        return read_training([*templates, *(Template(((n, 0),), (0,)) for n in known)], docs, nlp)
+        earlier = (Template(((name, 0),), (0,)) for name in known)
+        return read_training([*templates, *earlier], docs, self.nlp)
 
     def _reduce(
         self, key: str, reduction: Reduction, times: list[float], observations: Observations
@@ -125,34 +128,35 @@ class _Workbench:
         }
         if supplies.code:
             import_file("python_code", Path(self._unpack("python_code.py", supplies.code)))
-        self._vocab = blank_pipeline(supplies.lang).vocab
+        self._vocab, self._runtime = blank_pipeline(supplies.lang).vocab, Runtime.remembering()
         self._parts: dict[bytes, list[Doc]] = {}
         self._splits: dict[Any, _Split] = {}
 
     def run(self, supplies: Supplies, cell: Cell) -> Outcome:
         split = self._split(supplies, cell)
-        choices = Choices(supplies.lang, config=with_files(cell.setting, self._files.__getitem__))
-        featurize = partial(split.featurize, cell.setting["features"])
+        config = with_files(cell.setting, self._files.__getitem__)
+        run = Run(Options(lang=supplies.lang, config=config), self._vocab, self._runtime)
+        split.take_over(run, cell.setting["features"])
         dev = split.held_out if cell.final else ()
-        trained = train(choices, split.docs, dev, vocab=self._vocab, featurize=featurize)
+        run.fit([Corpus(split.docs)], dev)
         seconds = cpu_seconds() - split.began
         assert split.last
         training, featurizer, _ = split.last
         outcome: Outcome = {"features": featurizer.n_features - 1}
         # A cell is never scored on data that it was fitted on.
-        if split.held_out and not (dev and trained.recognizer.settings.tunes_on_dev):
-            outcome["dev"] = _score(trained, split.held_out).total
+        if split.held_out and not (dev and run.recognizer.settings.tunes_on_dev):
+            outcome["dev"] = _score(run, split.held_out).total
         if cell.final:
-            outcome["train"] = _score(trained, split.sample).total
-            test, tagger = self._docs(supplies, "test"), trained.recognizer.tagger
-            tokens, start = retokenized(test, trained.nlp), cpu_seconds()
+            outcome["train"] = _score(run, split.sample).total
+            test, tagger = self._docs(supplies, "test"), run.recognizer.tagger
+            tokens, start = retokenized(test, run.nlp), cpu_seconds()
             tagger.analyse(tokens, keep_entities=False).spans  # noqa: B018  (for the clock)
             outcome |= {
                 "tag_seconds": cpu_seconds() - start,
-                "found": sorted(_score(trained, test).found),
+                "found": sorted(_score(run, test).found),
                 "train_seconds": seconds,
                 "used_features": tagger.featurizer.n_features - 1,
-                "bytes": len(trained.recognizer.to_bytes()),
+                "bytes": len(run.recognizer.to_bytes()),
                 "samples": sample_reductions(featurizer, training),
             }
         return outcome
@@ -162,7 +166,7 @@ class _Workbench:
         if (key := (cell.size, cell.fold)) not in self._splits:
             docs, held_out = self._docs(supplies, "train"), self._docs(supplies, "dev")
             if cell.fold:
-                docs, held_out = list(cut_folds(docs, cell.fold[1]))[cell.fold[0]]
+                docs, held_out = cut_folds(docs, cell.fold[1])[cell.fold[0]]
             self._splits = {key: _Split(first_tokens(docs, cell.size), held_out)}
         return self._splits[key]
 
@@ -179,7 +183,7 @@ class _Workbench:
         return str(path)
 
 
-def _score(trained: Trained, docs: list[Doc]) -> Scores:
+def _score(run: Run, docs: list[Doc]) -> Scores:
     # That a part of the data lacks a type is no fault of the setting.
     with quietly():
-        return score(trained.nlp, docs)
+        return score(run.nlp, docs)

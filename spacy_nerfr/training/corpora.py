@@ -1,7 +1,7 @@
-"""Learning from another corpus beside the user's own."""
+"""Labelled data as a trainer holds it: the user's own, borrowed, or labelled by a teacher."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from spacy.tokens import Doc
@@ -15,42 +15,76 @@ from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
 
-# How often the user's own sentences count: enough to balance the others, within these limits.
+# How often gold sentences count: enough to balance the others, within these limits.
 _FEWEST_TIMES, _MOST_TIMES = 2, 5
 
 
-def sources_of(text: Text, corpora: Sequence[Sequence[Doc]]) -> Ints:
-    """(sentences,): which corpus each is from. The user's own is 0."""
+@dataclass(frozen=True)
+class Corpus:
+    """Only gold, which is the user's own, is held out, scored or counted as seen.
+
+    weight  how often each sentence counts; by default, gold counts enough to balance the rest
+    types   those that its `O` rules out; by default all if it is gold, or else those that it has
+    """
+
+    docs: Sequence[Doc]
+    is_gold: bool = True
+    weight: int | None = None
+    types: frozenset[str] | None = None
+
+
+def docs_of(corpora: Sequence[Corpus]) -> list[Doc]:
+    return [doc for corpus in corpora for doc in corpus.docs]
+
+
+def gold_of(corpora: Sequence[Corpus]) -> list[Doc]:
+    return docs_of([corpus for corpus in corpora if corpus.is_gold])
+
+
+def sources_of(text: Text, corpora: Sequence[Corpus]) -> Ints:
+    """(sentences,): the number of each one's corpus."""
     docs = text.doc_of(text.tokens[text.starts[:-1]])
-    return np.cumsum(list(map(len, corpora))).searchsorted(docs, side="right")
+    return np.cumsum([len(corpus.docs) for corpus in corpora]).searchsorted(docs, side="right")
 
 
-def own_repeated(data: TrainingSet, sources: Ints) -> Ints:
-    """The numbers of the sentences to train on."""
-    own = int(np.diff(data.starts)[sources == 0].sum())
-    times = int(np.clip(round(len(data.tags) / own - 1), _FEWEST_TIMES, _MOST_TIMES))
-    logger.info("Your own sentences count %d times as much as the others.", times)
-    return np.repeat(np.arange(data.n_sentences), np.where(sources == 0, times, 1))
+def weighted(data: TrainingSet, sources: Ints, corpora: Sequence[Corpus]) -> Ints:
+    """The numbers of the sentences, each as often as it counts."""
+    is_gold, times = np.array([corpus.is_gold for corpus in corpora]), 1
+    if 0 < (n_gold := int(np.diff(data.starts)[is_gold[sources]].sum())) < len(data.tags):
+        times = int(np.clip(round(len(data.tags) / n_gold - 1), _FEWEST_TIMES, _MOST_TIMES))
+        logger.debug("Your own sentences count %d times as much as the others.", times)
+    weights = np.array([each.weight or (times if each.is_gold else 1) for each in corpora])
+    return np.repeat(np.arange(data.n_sentences), weights[sources])
 
 
 def with_open_types(
-    data: TrainingSet, sources: Ints, corpora: Sequence[Sequence[Doc]], learner: Learner
+    data: TrainingSet, sources: Ints, corpora: Sequence[Corpus], learner: Learner
 ) -> TrainingSet:
-    """Where a corpus has `O`, the word may be of any type that this corpus never annotates."""
-    own = [{label for doc in docs for *_, label in entities_of(doc)} for docs in corpora]
-    lacking = [set().union(*own) - labels for labels in own]
+    """Where a corpus has `O`, the word may be of any type that this corpus does not annotate."""
+    if all(corpus.is_gold and corpus.types is None for corpus in corpora):
+        return data
+    gold = _types_in(gold_of(corpora))
+    own = [
+        each.types if each.types is not None else gold if each.is_gold else _types_in(each.docs)
+        for each in corpora
+    ]
+    lacking = [frozenset().union(*own).intersection(data.tagset.labels) - types for types in own]
     if not any(lacking):
         return data
     named = ", ".join(sorted(set().union(*lacking)))
     if not isinstance(learner, CRF):
         raise NerfrError(
-            f"Only some of the files annotate {named}, and only the learner `crf` can tell that "
+            f"Only some of the data annotates {named}, and only the learner `crf` can tell that "
             "from `O`. Use it, or keep the shared types with --labels."
         )
-    logger.info("Only some of the files annotate %s. The others do not count against that.", named)
+    logger.info("Only some of the data annotates %s. The rest does not count against that.", named)
     names = data.tagset.names
     choices = np.array([[n == "O" or n[2:] in labels for n in names] for labels in lacking])
     source = np.repeat(sources, np.diff(data.starts))
     is_open = (data.tags == 0) & (choices.sum(axis=1) > 1)[source]
     tags, among = np.where(is_open, UNKNOWN, data.tags), np.where(is_open, source, -1)
     return replace(data, tags=tags.astype(np.int32), choices=choices, among=among)
+
+
+def _types_in(docs: Sequence[Doc]) -> frozenset[str]:
+    return frozenset(label for doc in docs for *_, label in entities_of(doc))

@@ -1,6 +1,7 @@
 """Makes flat training data for each level of nested entities."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,26 +12,28 @@ from spacy_nerfr.corpus.offsets import annotated_spans
 from spacy_nerfr.corpus.passage import BEGIN, INSIDE, MISSING, OUTSIDE, Entity, entities_of
 from spacy_nerfr.support.progress import logger, warn
 
+from .corpora import Corpus
+
 _OUTERMOST, _INNERMOST = 0, -1
 _MOST_LEVELS = 8
 
 
 class Levels:
-    """The Docs, the dev Docs and the further corpora, for one level after another.
+    """The corpora and the dev Docs, for one level after another.
 
     First come the outermost entities, and then the innermost. One that stands alone is both, so
     both levels learn from all the names. The few that lie between are learned from the Docs that
     have them, a level for each depth.
     """
 
-    def __init__(self, docs: Sequence[Doc], dev: Sequence[Doc], also: Sequence[Sequence[Doc]]):
-        self._corpora = [[(doc, levels_of(doc)) for doc in each] for each in (docs, dev, *also)]
-        own, _, *others = self._corpora
-        every = (levels for corpus in (own, *others) for _, levels in corpus)
+    def __init__(self, corpora: Sequence[Corpus], dev: Sequence[Doc]):
+        self._corpora = [*corpora, Corpus(dev)]
+        self._levels = [list(map(levels_of, each.docs)) for each in self._corpora]
+        every = (levels for corpus in self._levels[:-1] for levels in corpus)
         self.labels = sorted({span[2] for levels in every for k in levels for span in levels[k]})
 
-    def __iter__(self) -> Iterator[tuple[list[Doc], list[Doc], list[list[Doc]]]]:
-        own = [levels for _, levels in self._corpora[0]]
+    def __iter__(self) -> Iterator[tuple[list[Corpus], Sequence[Doc]]]:
+        own = [levels for corpus in self._levels[:-1] for levels in corpus]
         wanted = [_OUTERMOST, _INNERMOST, *range(1, min(max(map(max, own)) + 1, _MOST_LEVELS))]
         if all(levels[_OUTERMOST] == levels[_INNERMOST] for levels in own):
             message = "No entity of the training data is inside another, so the model is flat."
@@ -38,11 +41,15 @@ class Levels:
             wanted = [_OUTERMOST]
         for number, level in enumerate(wanted, start=1):
             logger.info("Level %d of %d of the nested entities.", number, len(wanted))
-            docs, dev, *also = (
-                [_with(doc, levels[level]) for doc, levels in corpus if level in levels]
-                for corpus in self._corpora
+            *corpora, dev = (
+                replace(corpus, docs=_at_level(corpus.docs, levels, level))
+                for corpus, levels in zip(self._corpora, self._levels, strict=True)
             )
-            yield docs, dev, [each for each in also if each]
+            yield [each for each in corpora if each.docs], dev.docs
+
+
+def _at_level(docs: Sequence[Doc], levels: list[dict[int, list[Entity]]], level: int) -> list[Doc]:
+    return [_with(doc, own[level]) for doc, own in zip(docs, levels, strict=True) if level in own]
 
 
 def levels_of(doc: Doc) -> dict[int, list[Entity]]:

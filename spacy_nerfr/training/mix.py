@@ -1,6 +1,5 @@
 """Trains an encoder's head, and chooses how much it counts beside the other features."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
@@ -10,18 +9,17 @@ from scipy.ndimage import gaussian_filter
 from spacy_nerfr.decoding.models.base import Model
 from spacy_nerfr.decoding.models.chain import ChainModel
 from spacy_nerfr.decoding.search.base import Evidence
-from spacy_nerfr.decoding.tagset import TagSet
-from spacy_nerfr.features.text.folds import deal_folds
-from spacy_nerfr.features.text.layout import Text
+from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.learners.training_set import TrainingSet
-from spacy_nerfr.pretrained.cache import remembering
+from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.pretrained.head import Head
 from spacy_nerfr.pretrained.projection import fit_projection
-from spacy_nerfr.pretrained.registered import Pretrained
-from spacy_nerfr.pretrained.scorer import EncoderScorer, mixed
-from spacy_nerfr.support.arrays import Bools, Floats, Ints
-from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.pretrained.scorer import EncoderScorer, encoder_scorer, mixed
+from spacy_nerfr.support.arrays import Floats, Ints
+from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.tally import f1
+
+from .trials import Encoded, learn
 
 # Trial heads have less data, and ask for more weight than suits the real one: so none above 3.
 _WEIGHTS = (0.25, 0.5, 1, 2, 3)
@@ -58,53 +56,44 @@ class _Trial:
         return float(-np.log(chances + 1e-4).sum())
 
 
-def add_encoder(
-    settings: Pretrained,
-    data: TrainingSet,
-    text: Text,
-    sentences: Ints,
-    own: Bools,
-    learn: Callable[[TrainingSet], Model],
-    old: tuple[EncoderScorer, TagSet] | None = None,
+def with_encoder(
+    encoded: Encoded, runtime: Runtime, start: Tagger | None
 ) -> tuple[Model, EncoderScorer]:
-    """`sentences` are the numbers of those to train on. Only the user's `own` are held out.
-
-    Given an `old` scorer and its tags, that one goes on training, and keeps its share.
-    """
-    encoder = old[0].encoder if old else settings.encoder.pinned()
+    """Given a tagger to `start` from, its head goes on training, and keeps its share."""
+    data, text, settings = encoded.data, encoded.text, encoded.settings.encoder
+    assert settings
+    old = encoder_scorer(start) if start else None
+    encoder = replace(old.encoder if old else settings.encoder, runtime=runtime)
+    encoder = encoder if old else encoder.pinned()
     logger.info("Encoding %s words with %s.", f"{len(text):,}", encoder.name)
-    with remembering():
-        vectors = encoder.table(text.sentences)
+    vectors = encoder.table(text.sentences)
     allowed, random = data.allowed_tags(), np.random.default_rng(settings.seed)
 
     def train_head(chosen: Ints) -> Head:
         rows = data.rows_of(chosen)
         rows = rows[~allowed[rows].all(axis=1)]
-        if old:
-            head = _widened(old[0].head, old[1], data.tagset)
+        if old and start:
+            head = old.head.for_tags(start.model.tagset.names, data.tagset.names)
         else:
             how = settings.reduction, settings.dimensions
             projection = fit_projection(vectors, rows, data.tags, *how)
             head = Head.untrained(projection, len(data.tagset), random)
         return head.trained(vectors, data.starts, rows, allowed, random)
 
-    logger.info("Training the encoder's head.")
-    head, model = train_head(sentences), learn(data.take(sentences))
-    if old:
-        return _at(model, data.initial), replace(old[0], head=head)
+    def try_mixes() -> tuple[float, float, float]:
+        trials = [
+            _Trial(held, model, train_head(rest)(vectors, data.starts, rows))
+            for rest, held, rows, model in encoded.trials(_FOLDS, _ENOUGH)
+        ]
+        n_held = sum(len(data.tagset.spans(each.held.tags).starts) for each in trials)
+        return _choose(trials) if n_held >= _TOO_FEW else _USUAL
 
-    folds, trials, n_held = deal_folds(text)[data.starts[:-1]] % _FOLDS, [], 0
-    for fold in range(_FOLDS):
-        is_held = own & (folds == fold)
-        held, rest = data.subset(is_held), sentences[~is_held[sentences]]
-        if n_held < _ENOUGH and is_held.any() and (data.tags[data.rows_of(rest)] > 0).any():
-            logger.info("Trial %d, to choose how much the encoder counts.", fold + 1)
-            logs = train_head(rest)(vectors, data.starts, data.rows_of(np.flatnonzero(is_held)))
-            with quietly():
-                trials.append(_Trial(held, learn(data.take(rest)), logs))
-            n_held += len(data.tagset.spans(held.tags).starts)
-    weight, penalty, temperature = _choose(trials) if n_held >= _TOO_FEW else _USUAL
-    logger.info("The encoder's scores count %g times, less %g for `O`.", weight, penalty)
+    logger.info("Training the encoder's head.")
+    head, model = train_head(encoded.sentences), learn(encoded.settings, encoded.weighted)
+    if old:
+        return _at(model, data.initial), replace(old, encoder=encoder, head=head)
+    weight, penalty, temperature = encoded.decided("mix", try_mixes)
+    logger.debug("The encoder's scores count %g times, less %g for `O`.", weight, penalty)
     if isinstance(model, ChainModel):
         model = replace(model, temperature=temperature)
     return model, EncoderScorer(encoder, head, weight, penalty)
@@ -127,9 +116,3 @@ def _at(model: Model, before: Model | None) -> Model:
     """With the temperature that was chosen for the mix."""
     assert isinstance(model, ChainModel) and isinstance(before, ChainModel)
     return replace(model, temperature=before.temperature)
-
-
-def _widened(head: Head, before: TagSet, after: TagSet) -> Head:
-    """With zeros for the new tags."""
-    places = np.equal.outer(after.names, before.names).astype(np.float32)
-    return replace(head, weights=[*head.weights[:2], *(places @ w for w in head.weights[2:])])

@@ -1,6 +1,5 @@
 """Chooses the rules of `decoding.consistency` that help on held-out sentences."""
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -8,13 +7,13 @@ import numpy as np
 from spacy_nerfr.decoding.abbreviations import definitions_in
 from spacy_nerfr.decoding.analysis import Analysis
 from spacy_nerfr.decoding.consistency import RULES
-from spacy_nerfr.decoding.models.base import Model
-from spacy_nerfr.features.text.folds import deal_folds
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.learners.training_set import TrainingSet
 from spacy_nerfr.support.arrays import Ints
-from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.tally import Tally
+
+from .trials import Encoded
 
 _FOLDS = 3
 _ENOUGH = 5000  # held-out entities
@@ -24,23 +23,19 @@ _FEWEST_DEFINED, _LEAST_AGREEMENT = 10, 0.85
 _LEAST_GAIN = 0.0005
 
 
-def helpful_rules(
-    data: TrainingSet, text: Text, learn: Callable[[TrainingSet], Model], threshold: float
-) -> tuple[str, ...]:
-    if not _annotation_agrees(data, text):
+def helpful_rules(encoded: Encoded) -> tuple[str, ...]:
+    if not _annotation_agrees(encoded.data, encoded.text):
         return ()
-    folds, trials, n_held = deal_folds(text)[data.starts[:-1]] % _FOLDS, [], 0
-    for is_held in (folds == fold for fold in range(_FOLDS)):
-        if n_held >= _ENOUGH:
-            break
-        rest, held = data.subset(~is_held), data.subset(is_held)
-        if is_held.any() and (rest.tags > 0).any():
-            with quietly():
-                model = learn(rest)
-            # A definition may be in a sentence that is not held out, so all are tagged.
-            first = Analysis.of(model, text, model.evidence(data.features), data.rules)
-            trials.append((first, held, data.rows_of(np.flatnonzero(is_held))))
-            n_held += len(data.tagset.spans(held.tags).starts)
+    return encoded.decided("rules", lambda: _try_rules(encoded))
+
+
+def _try_rules(encoded: Encoded) -> tuple[str, ...]:
+    data, text, threshold = encoded.data, encoded.text, encoded.settings.threshold
+    # A definition may be in a sentence that is not held out, so all are tagged.
+    trials = [
+        (Analysis.of(model, text, model.evidence(data.features), data.rules), held, rows)
+        for _, held, rows, model in encoded.trials(_FOLDS, _ENOUGH)
+    ]
 
     def tally(names: tuple[str, ...], first: Analysis, held: TrainingSet, rows: Ints) -> Tally:
         found = first.revised(names)

@@ -1,8 +1,9 @@
 """The one way from labelled Docs and settings to a tagger."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial, reduce
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import chain, repeat
 from operator import or_
 from typing import NamedTuple
@@ -16,25 +17,25 @@ from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.features.featurizer import Featurizer
 from spacy_nerfr.features.fitting import fit_featurizer
-from spacy_nerfr.features.gazetteer.names import Names
 from spacy_nerfr.features.known_names import KnownNames
 from spacy_nerfr.features.templates import Template
 from spacy_nerfr.features.text.gold import UNKNOWN, Gold
-from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.training_text import TrainingText
 from spacy_nerfr.features.windows import Window
 from spacy_nerfr.learners.training_set import TrainingSet
+from spacy_nerfr.pretrained.encoder import Runtime
+from spacy_nerfr.pretrained.scorer import encoder_scorer
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
 
-from .corpora import own_repeated, sources_of, with_open_types
+from .corpora import Corpus, docs_of, gold_of, sources_of, weighted, with_open_types
 from .levels import Levels
-from .needs import usable
 from .resumed import resumed
 from .rules import helpful_rules
 from .settings import Settings
-from .template_sizes import report_sizes
+from .templates import report_sizes, usable
+from .trials import Decision, Encoded, learn
 
 
 class Featurized(NamedTuple):
@@ -45,95 +46,109 @@ class Featurized(NamedTuple):
     features: Ints
 
 
-Featurize = Callable[[Sequence[Template], Sequence[Doc], Language], Featurized]
+@dataclass(eq=False)
+class Trainer:
+    """Outlives a fit: change `corpora`, and fit again. One thread uses it at a time.
 
+    The Docs carry whatever annotation the templates read. The taggers that it gives share
+    nothing with it that changes, but for the vector cache, which any thread may use.
 
-def featurize(templates: Sequence[Template], docs: Sequence[Doc], nlp: Language) -> Featurized:
-    """Fit the templates and their reductions."""
-    training = read_training(templates, docs, nlp)
-    return Featurized(training, *fit_featurizer(training, templates))
-
-
-def fit(
-    settings: Settings,
-    docs: Sequence[Doc],
-    dev: Sequence[Doc],
-    nlp: Language,
-    labels: Sequence[str] = (),
-    old: Tagger | None = None,
-    featurize: Featurize = featurize,
-    also: Sequence[Sequence[Doc]] = (),
-) -> Tagger:
-    """The Docs carry whatever annotation the templates read. `labels` get tags in any case.
-
-    `also` has further corpora, which count less than `docs`. Given an `old` tagger to go on from,
-    only the learner and the selection come from `settings`.
+    dev        what a learner may tune on
+    labels     types that get tags even if the data lacks them
+    decisions  what trials have shown, for each level of nesting
     """
-    if not any(len(doc) for doc in docs):
-        raise NerfrError("The training data is empty.")
-    if settings.nested:
-        levels = Levels(docs, dev, also)
-        olds = chain([old], old.inner if old else (), repeat(None))
-        flat, labels = replace(settings, nested=False), [*labels, *levels.labels]
+
+    settings: Settings
+    nlp: Language
+    runtime: Runtime = field(default_factory=Runtime)
+    corpora: Sequence[Corpus] = ()
+    dev: Sequence[Doc] = ()
+    labels: Sequence[str] = ()
+    decisions: dict[int, dict[str, Decision]] = field(default_factory=lambda: defaultdict(dict))
+
+    def add(self, corpus: Corpus) -> None:
+        self.corpora = [*self.corpora, corpus]
+
+    def fit(self, start: Tagger | None = None) -> Tagger:
+        """Given a tagger to `start` from, only the learner and the selection are the settings'."""
+        if not any(map(len, docs_of(self.corpora))):
+            raise NerfrError("The training data is empty.")
+        if not self.settings.nested:
+            return self._fit_level(0, self.corpora, self.dev, self.labels, start)
+        levels = Levels(self.corpora, self.dev)
+        starts = chain([start], start.inner if start else (), repeat(None))
         outer, *inner = (
-            fit(flat, own, own_dev, nlp, labels, before, featurize, others)
-            for (own, own_dev, others), before in zip(levels, olds, strict=False)
+            self._fit_level(number, corpora, dev, [*self.labels, *levels.labels], before)
+            for number, ((corpora, dev), before) in enumerate(zip(levels, starts, strict=False))
         )
         names = (each.known_names for each in (outer, *inner))
         known = reduce(or_, filter(None, names)) if outer.known_names else None
         inner = [replace(each, known_names=None) for each in inner]
         return replace(outer, inner=inner, known_names=known)
-    corpora = [docs, *also]
-    every = [doc for corpus in corpora for doc in corpus]
-    if old:
-        lexicon, threshold = old.lexicon, old.threshold
-        data, text = resumed(old, settings, every, labels)
-    else:
-        lexicon = settings.lexicon(docs, nlp) if settings.lexicon else None
-        threshold, labels = settings.threshold, [*(lexicon.labels if lexicon else ()), *labels]
-        data, text = encode(settings, every, nlp, labels, featurize)
-    if dev:
-        data = replace(data, dev=encode_more(data, dev))
-    sources = sources_of(text, corpora)
-    sentences: Ints = np.arange(data.n_sentences)
-    if also:
+
+    def encode(
+        self,
+        corpora: Sequence[Corpus],
+        labels: Sequence[str] = (),
+        start: Tagger | None = None,
+        level: int = 0,
+    ) -> Encoded:
+        docs, settings = docs_of(corpora), self.settings
+        if start:
+            data, text = resumed(start, settings, docs, labels)
+        else:
+            templates = usable(settings.templates, docs, settings.pos)
+            training, featurizer, features = self.featurize(templates, docs)
+            report_sizes(featurizer)
+            text, gold = training.text, training.gold
+            tagset = TagSet(list(dict.fromkeys([*gold.labels, *labels])), settings.scheme)
+            data = TrainingSet.of(featurizer, tagset, features, text, gold)
+        sources = sources_of(text, corpora)
         data = with_open_types(data, sources, corpora, settings.learner)
-        sentences = own_repeated(data, sources)
-    known = KnownNames.of(text, data.tagset.spans(data.tags)) if settings.keeps_names else None
-    if known and old:
-        known = known | old.known_names if old.known_names else None
-    consistency = old.consistency if old else ()
-    if settings.tries_rules and not old:
-        consistency = helpful_rules(data, text, partial(learn, settings), threshold)
-    before = (old.pretrained, old.model.tagset) if old and old.pretrained else None
-    if before and not settings.encoder:
-        raise NerfrError("The model has an encoder. To go on training it, name that as `encoder`.")
-    if settings.encoder and (before or not old):
-        from .mix import add_encoder  # its libraries are slow to import
+        is_gold = np.array([corpus.is_gold for corpus in corpora])[sources]
+        sentences = weighted(data, sources, corpora)
+        return Encoded(settings, data, text, sentences, is_gold, self.decisions[level])
 
-        model, scorer = add_encoder(
-            settings.encoder, data, text, sentences, sources == 0, partial(learn, settings), before
-        )
-        scorers = [scorer]
-    else:
-        del text  # its memory serves the learner
-        model, scorers = learn(settings, data.take(sentences) if also else data), []
-    tagger = compact(data.featurizer, model, lexicon, threshold)
-    return replace(tagger, scorers=scorers, consistency=consistency, known_names=known)
+    def featurize(self, templates: Sequence[Template], docs: Sequence[Doc]) -> Featurized:
+        """Fit the templates and their reductions."""
+        training = read_training(templates, docs, self.nlp)
+        return Featurized(training, *fit_featurizer(training, templates))
 
+    def _fit_level(
+        self,
+        level: int,
+        corpora: Sequence[Corpus],
+        dev: Sequence[Doc],
+        labels: Sequence[str],
+        start: Tagger | None,
+    ) -> Tagger:
+        settings, before = self.settings, encoder_scorer(start) if start else None
+        if before and not settings.encoder:
+            raise NerfrError("The model has an encoder. To go on training, name that as `encoder`.")
+        lexicon = start.lexicon if start else None
+        if settings.lexicon and not start:
+            lexicon = settings.lexicon(gold_of(corpora) or docs_of(corpora), self.nlp)
+            labels = [*lexicon.labels, *labels]
+        encoded = self.encode(corpora, labels, start, level)
+        if dev:
+            to_tune_on = encode_more(encoded.data, dev)
+            encoded = replace(encoded, data=replace(encoded.data, dev=to_tune_on))
+        known = _known_names(encoded, start) if settings.keeps_names else None
+        rules = start.consistency if start else ()
+        if settings.tries_rules and not start:
+            rules = helpful_rules(encoded)
+        data, scorers = encoded.weighted, []
+        if settings.encoder and (before or not start):
+            from .mix import with_encoder  # its libraries are slow to import
 
-def encode(
-    settings: Settings,
-    docs: Sequence[Doc],
-    nlp: Language,
-    labels: Sequence[str] = (),
-    featurize: Featurize = featurize,
-) -> tuple[TrainingSet, Text]:
-    templates = usable(settings.templates, docs, settings.pos)
-    training, featurizer, features = featurize(templates, docs, nlp)
-    tagset = TagSet(list(dict.fromkeys([*training.gold.labels, *labels])), settings.scheme)
-    report_sizes(featurizer)
-    return TrainingSet.of(featurizer, tagset, features, training.text, training.gold), training.text
+            model, scorer = with_encoder(encoded, self.runtime, start)
+            scorers.append(scorer)
+        else:
+            del encoded  # its memory serves the learner
+            model = learn(settings, data)
+        threshold = start.threshold if start else settings.threshold
+        parts = compact(data.featurizer, model)
+        return Tagger(*parts, lexicon, threshold, scorers, rules, known_names=known)
 
 
 def read_training(windows: Sequence[Window], docs: Sequence[Doc], nlp: Language) -> TrainingText:
@@ -161,21 +176,15 @@ def encode_more(data: TrainingSet, docs: Sequence[Doc]) -> TrainingSet:
     return TrainingSet.of(data.featurizer, data.tagset, data.featurizer.encode(text), text, gold)
 
 
-def learn(settings: Settings, data: TrainingSet) -> Model:
-    learner, selection = settings.learner, settings.selection
-    model = selection(learner, data) if selection else learner(data)
-    if not isinstance(model, Model):
-        raise NerfrError(f"The learner gave a {type(model).__name__}, not a model.")
-    return model
-
-
-def compact(
-    featurizer: Featurizer,
-    model: Model,
-    lexicon: Names | None = None,
-    threshold: float = 0.0,
-) -> Tagger:
+def compact(featurizer: Featurizer, model: Model) -> tuple[Featurizer, Model]:
     """Forget the features, and the values, that the model does not use."""
     used = model.used_features(featurizer.n_features)
     logger.info("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
-    return Tagger(featurizer.keeping(used), model.keeping(used), lexicon, threshold)
+    return featurizer.keeping(used), model.keeping(used)
+
+
+def _known_names(encoded: Encoded, start: Tagger | None) -> KnownNames | None:
+    data = encoded.data
+    is_gold = encoded.is_gold.repeat(np.diff(data.starts))
+    known = KnownNames.of(encoded.text, data.tagset.spans(data.tags * is_gold))
+    return known if not start else start.known_names and known | start.known_names

@@ -6,13 +6,23 @@ import numpy as np
 import pytest
 from samples import sample_docs, train
 
+from spacy_nerfr.decoding import model_file
+from spacy_nerfr.decoding.scorers.base import Scorer
 from spacy_nerfr.decoding.tagger import Tagger
+from spacy_nerfr.errors import NerfrError
 
 
 @dataclass
-class Given:
+class Given(Scorer):
     rows: np.ndarray
-    name: str = "given"
+    kind = "given"
+
+    def to_data(self):
+        return vars(self)
+
+    @classmethod
+    def from_data(cls, data, n_tags):
+        return cls(data["rows"])
 
     def __call__(self, text):
         return self.rows
@@ -51,6 +61,17 @@ def test_a_sure_scorer_decides_the_tags_but_cannot_make_them_illegal(nlp):
     assert after.confidence().min() > 0.99
     rows[:, -1] = 200  # a tag that cannot open an entity
     assert tagset.opens[analyse(nlp, docs, rows).tags[after.text.starts[:-1]]].all()
+
+
+def test_any_scorer_is_saved_and_one_of_an_unknown_kind_is_refused(nlp, monkeypatch):
+    tagger, docs = nlp.get_pipe("nerfr_crf").tagger, [nlp.make_doc("दिल्ली")]
+    rows = np.random.default_rng(0).normal(size=(2, 1, len(tagger.model.tagset)))
+    content = model_file.to_bytes(replace(tagger, scorers=[*map(Given, rows)]))
+    added = model_file.from_bytes(content).analyse(docs).added
+    np.testing.assert_array_equal([own for _, own in added], rows)
+    monkeypatch.delitem(Scorer.by_kind, "given")
+    with pytest.raises(NerfrError, match="unknown kind"):
+        model_file.from_bytes(content)
 
 
 def test_no_text_has_no_marginals(nlp):

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 import spacy
-from samples import bare, entities, labelled, sample_docs
+from samples import bare, encode, entities, labelled, sample_docs
 
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.explain.decisions import explain_text
-from spacy_nerfr.training.trainer import encode
 
 
 def component(function, factory="nerfr_crf", offsets=(0,), attribute='sentence:"own"', **window):
@@ -22,7 +21,7 @@ def letters(words):
 
 def values_by_position(function, line, **settings):
     nlp, ner = component(function, **settings)
-    data, _ = encode(ner.settings, [labelled(nlp.vocab, line)], nlp)
+    data = encode(ner.settings, [labelled(nlp.vocab, line)], nlp)
     return [sorted(filter(None, data.featurizer.feature_names(row))) for row in data.features]
 
 

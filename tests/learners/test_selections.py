@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from reducing import NLP, planted_lines
-from samples import labelled
+from samples import encode, labelled
 
 from spacy_nerfr.features.registered import window
 from spacy_nerfr.learners.forward_selection import select_forward
@@ -9,12 +9,11 @@ from spacy_nerfr.learners.registered import crf, forward_selection, maxent, prun
 from spacy_nerfr.reduction.registered import select
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
 from spacy_nerfr.training.settings import settings_of
-from spacy_nerfr.training.trainer import encode
 
 
 def encoded(templates):
     settings = settings_of({"features": {"all": templates}})
-    return encode(settings, [labelled(NLP.vocab, line) for line in planted_lines()], NLP)[0]
+    return encode(settings, [labelled(NLP.vocab, line) for line in planted_lines()], NLP)
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,16 @@ from functools import cache
 
 import pytest
 import spacy
-from samples import bare, entities, labelled, sample_docs
+from samples import bare, encode, entities, labelled, sample_docs
 from spacy.tokens import Span
 from spacy.training import Example
 from toy_learning import is_legal
 
 from spacy_nerfr import evaluate
 from spacy_nerfr.decoding import model_file
+from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.language.blank import blank_pipeline
-from spacy_nerfr.training.trainer import compact, encode, encode_more, learn
+from spacy_nerfr.training.trainer import compact, encode_more, learn
 
 pytestmark = [
     pytest.mark.parametrize("learner", ["crf", "crfsuite", "maxent", "boost", "tree"]),
@@ -74,10 +75,10 @@ def test_entities_on_the_doc_are_kept(learner, scheme):
 def test_the_pipeline_finds_what_the_learner_would_on_the_encoded_matrix(learner):
     nlp, ner = untrained(learner)
     settings, test = ner.settings, sample_docs(nlp, "test")
-    data, _ = encode(settings, sample_docs(nlp), nlp)
+    data = encode(settings, sample_docs(nlp), nlp)
     data = replace(data, dev=encode_more(data, test))
     model, dev = learn(settings, data), data.dev
-    ner.from_bytes(model_file.to_bytes(compact(data.featurizer, model)))
+    ner.from_bytes(model_file.to_bytes(Tagger(*compact(data.featurizer, model))))
     expected = model.search.best(model.evidence(dev.features), dev.rules, dev.starts)
     found = encode_more(data, list(nlp.pipe(map(bare, test))))
     assert expected.any() and found.tags.tolist() == expected.tolist()

@@ -65,6 +65,8 @@ def test_each_sentence_is_encoded_once_for_all_folds_and_cells(encoders, run, mo
     options = "--lang", "hi", "--encoder", encoders[1]
     code, out, err = run("train", TRAIN, *options, "--folds", 2, "-o", "model")
     assert code == 0 and "2 trial models" in out and "Encoding" in err
+    assert len(seen) == len(set(map(tuple, seen)))
+    seen.clear()
     Path("grid.cfg").write_text(
         '[study]\npreset = "size"\n[rows]\n[rows.a]\n[rows.b]\nencoder = false'
     )
@@ -87,7 +89,7 @@ def test_the_same_encoder_may_move_and_another_is_refused(encoders, teacher, tmp
 
 def test_a_head_of_the_wrong_shape_is_refused(teacher):
     data = model_file.unpack((teacher / "nerfr/model.npz").read_bytes(), "")
-    data["pretrained"]["head"]["weights"][3] = data["pretrained"]["head"]["weights"][3][1:]
+    data["scorers"][0]["head"]["weights"][3] = data["scorers"][0]["head"]["weights"][3][1:]
     with pytest.raises(NerfrError, match="damaged"):
         model_file.from_bytes(model_file.pack(data))
 
@@ -99,7 +101,7 @@ def test_it_resumes_in_another_language_with_a_new_type(teacher, tmp_path):
     )
     nlp = spacy_nerfr.train(data, "bn", resume=teacher, output=tmp_path / "model")
     assert spacy.load(tmp_path / "model").lang == nlp.meta["lang"] == "bn"
-    assert nlp.get_pipe("nerfr").tagger.pretrained.head.weights[-1].shape == (17,)
+    assert nlp.get_pipe("nerfr").tagger.scorers[0].head.weights[-1].shape == (17,)
     assert spacy_nerfr.evaluate(nlp, data).per_type["FIRM"].f1 > 0.8
 
 
@@ -124,5 +126,5 @@ def test_a_model_from_the_hub_is_pinned_to_its_revision():
         nlp = spacy_nerfr.train(SAMPLE / "bio/train.conll", "en", encoder=name, config=BLIND)
     except NerfrError as error:
         pytest.skip(str(error))
-    assert len(nlp.get_pipe("nerfr").tagger.pretrained.encoder.revision) == 40
+    assert len(nlp.get_pipe("nerfr").tagger.scorers[0].encoder.revision) == 40
     assert spacy_nerfr.evaluate(nlp, SAMPLE / "bio/test.conll").f1 > 0.4

@@ -18,7 +18,7 @@ def test_a_type_that_one_side_lacks_is_not_taught_as_outside_by_it():
     nlp = spacy_nerfr.train(own, "en", also=also)
     assert entities(nlp("Ram saw Pune")) == [(0, 1, "PER"), (2, 3, "LOC")]
     assert not nlp("we went home").ents
-    with pytest.raises(NerfrError, match="Only some of the files annotate LOC, PER"):
+    with pytest.raises(NerfrError, match="Only some of the data annotates LOC, PER"):
         spacy_nerfr.train(own, "en", also=also, learner="maxent")
 
 
