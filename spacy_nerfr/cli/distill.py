@@ -43,8 +43,9 @@ def distill(
     batches = read_batches(text, format, encoding, skip_invalid)
     reading = options.read_options(None, encoding, labels, skip_invalid)
     files = train or [], [dev] if dev else []
-    where = jobs, scheduler, code, device
-    both = distill(teacher, batches, output, *files, reading, optimize, *where)
+    both = distill(
+        teacher, batches, output, *files, reading, optimize, jobs, scheduler, code, device
+    )
     rows = [
         (name, f"{100 * scores.f1:.2f}" if scores else "–", f"{speed:,.0f}", f"{size / 1e6:,.2f}")
         for name, (scores, speed, size) in zip(("Teacher", "Student"), both, strict=True)

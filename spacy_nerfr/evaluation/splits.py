@@ -8,11 +8,8 @@ from spacy.tokens import Doc
 from spacy_nerfr.corpus.cutting import Unit, cut_out
 from spacy_nerfr.corpus.offsets import found_sentences
 from spacy_nerfr.support.arrays import Bools, Ints
-from spacy_nerfr.support.folds import deal, held_out_tenth, runs
+from spacy_nerfr.support.folds import ENOUGH_DOCS, held_out_tenth, runs, stable_folds
 
-# Names recur within a document, so whole documents give the fairer score. With fewer than
-# this, a tenth of them is too few and too uneven.
-_ENOUGH_DOCS = 50
 _LONGEST_RUN = 400  # tokens
 
 
@@ -24,7 +21,7 @@ class Units:
         self.each = [
             Unit(number, *bounds)
             for number, doc in enumerate(docs)
-            for bounds in ([(0, len(doc))] if len(docs) >= _ENOUGH_DOCS else found_sentences(doc))
+            for bounds in ([(0, len(doc))] if len(docs) >= ENOUGH_DOCS else found_sentences(doc))
         ]
         self.sizes = np.array([unit.end - unit.start for unit in self.each], dtype=np.int64)
 
@@ -38,17 +35,14 @@ class Units:
     def folds(self, count: int) -> Ints:
         """(units,): the fold of each. Identical units get the same one."""
         words = [doc.to_array("ORTH") for doc in self.docs]
-        texts = [words[doc][start:end].tobytes() for doc, start, end in self.each]
-        sizes = dict(zip(texts, self.sizes.tolist(), strict=True))
-        dealt = deal(np.array(list(sizes.values())), count, _LONGEST_RUN)
-        return np.array(list(map(dict(zip(sizes, dealt, strict=True)).get, texts)))
+        return stable_folds((words[doc][a:b].tobytes() for doc, a, b in self.each), count)
 
 
 def cut_folds(docs: Sequence[Doc], folds: int) -> list[tuple[list[Doc], list[Doc]]]:
-    """For each fold, the Docs to train on and those to score on."""
+    """For each fold that is not empty, the Docs to train on and those to score on."""
     units = Units(docs)
     dealt = units.folds(folds)
-    return [(units.take(dealt != fold), units.take(dealt == fold)) for fold in range(folds)]
+    return [(units.take(dealt != fold), units.take(dealt == fold)) for fold in np.unique(dealt)]
 
 
 def hold_out(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:

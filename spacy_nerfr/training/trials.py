@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from spacy_nerfr.decoding.models.base import Model
-from spacy_nerfr.features.text.folds import deal_folds
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.learners.training_set import TrainingSet
 from spacy_nerfr.support.arrays import Bools, Ints
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.folds import ENOUGH_DOCS, stable_folds
 from spacy_nerfr.support.progress import logger, quietly
 
 from .settings import Settings
@@ -61,7 +61,7 @@ class Encoded:
     def trials(self, count: int, enough: float = inf) -> Iterator[Trial]:
         """One for each of `count` folds of the gold, until `enough` entities were held out."""
         data, n_held = self.data, 0
-        folds = deal_folds(self.text)[data.starts[:-1]] % count
+        folds = self._folds(count)
         for fold in range(count):
             is_held = self.is_gold & (folds == fold)
             rest = self.sentences[~is_held[self.sentences]]
@@ -79,6 +79,20 @@ class Encoded:
         if before is None or n_gold > _GROWTH * before.n_gold:
             self.decisions[question] = before = Decision(try_out(), n_gold)
         return before.answer
+
+    def _folds(self, count: int) -> Ints:
+        """(sentences,). Those of the gold alone mean anything."""
+        text, gold = self.text, np.flatnonzero(self.is_gold)
+        starts, ends = text.tokens[text.starts[gold]], text.tokens[text.starts[gold + 1] - 1] + 1
+        docs, units = np.unique(text.doc_of(starts), return_inverse=True)
+        if len(docs) >= ENOUGH_DOCS:
+            starts, ends = text.doc_starts[docs], text.doc_starts[docs + 1]
+        else:
+            units = np.arange(len(gold))
+        words = (text.orths[a:b].tobytes() for a, b in zip(starts, ends, strict=True))
+        folds = np.zeros(len(self.is_gold), dtype=np.int64)
+        folds[gold] = stable_folds(words, count)[units]
+        return folds
 
 
 def learn(settings: Settings, data: TrainingSet) -> Model:

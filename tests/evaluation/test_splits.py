@@ -48,9 +48,14 @@ def test_identical_sentences_share_a_fold(texts, folds):
     assert set(dealt) <= set(range(folds))
 
 
-def test_folds_are_even():
-    dealt = Units([Doc(VOCAB, [str(i)] * 10) for i in range(600)]).folds(3).tolist()
-    assert [dealt.count(fold) for fold in range(3)] == [200] * 3
+def test_folds_are_about_even_and_stay_put_as_data_arrives():
+    docs = [Doc(VOCAB, [str(i), "."]) for i in range(3000)]
+    dealt = Units(docs).folds(3).tolist()
+    assert all(170 < dealt[:600].count(fold) < 230 for fold in range(3))
+    for size in (30, 290, 310, 1010):
+        assert Units(docs[:size]).folds(3).tolist() == dealt[:size]
+    assert Units(docs[:310][::-1]).folds(3).tolist() == dealt[:310][::-1]
+    assert len(set(dealt[2000:2020])) == 1 < len(set(dealt[2000:2200]))
 
 
 @settings(deadline=None)

@@ -95,8 +95,8 @@ def test_a_cell_is_the_very_model_that_train_makes(study, monkeypatch, preset):
         for doc in sample_docs(blank_pipeline("en"), folder="bio"):
             ents = [[span.start_char, span.end_char, span.label_] for span in doc.ents]
             print(json.dumps({"text": doc.text, "entities": ents}), file=stream)
-    made, train = [], workbench.train
-    monkeypatch.setattr(workbench, "train", lambda *a, **k: made.append(train(*a, **k)) or made[-1])
+    made, make = [], workbench.Run
+    monkeypatch.setattr(workbench, "Run", lambda *a: made.append(make(*a)) or made[-1])
     study.grid.write_text(f'[study]\npreset = "{preset}"\n[rows]\n[rows.all]')
     study("--lang", "en", **dict.fromkeys(["train", "dev", "test"], "bio.jsonl"))
     (cell,), nlp = made, spacy_nerfr.train("bio.jsonl", "en", optimize=preset)
