@@ -1,8 +1,6 @@
 """Labelled files of any supported format to Docs."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +10,10 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.lines import unpacked_chunks
 from spacy_nerfr.support.progress import warn
 
-from .formats.listing import FORMATS, LABELLED, by_suffix, unzipped
+from .formats.listing import FORMATS, LABELLED, by_suffix
 from .formats.source import Source
 from .log import Flaw, InvalidLine, Log
 from .passage import LocatedDoc, build_docs
@@ -83,10 +82,10 @@ def read_docs(path: str | Path, nlp: Language, options: ReadOptions = DEFAULT_OP
 
 def read_file(path: str | Path, nlp: Language, options: ReadOptions) -> Reading:
     try:
-        data = b"" if Path(path).is_dir() else Path(path).read_bytes()
-        data = gzip.decompress(data) if Path(path) != unzipped(path) else data
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise NerfrError(f"{path} is cut short or damaged. Copy or fetch it again.") from None
+        data = b""
+        if not Path(path).is_dir():
+            with Path(path).open("rb") as stream:
+                data = b"".join(unpacked_chunks(stream, str(path)))
     except OSError as error:
         raise NerfrError(f"{path}: cannot read the file: {error.strerror}.") from None
     return read_bytes(data, str(path), nlp, options)

@@ -244,8 +244,8 @@ def test_a_type_that_no_tag_can_hold_is_not_written_as_one(read, nlp, tmp_path):
 
 
 def test_a_tasks_score_is_the_texts_confidence_or_nothing(nlp, tmp_path):
-    records = ({"text": TEXT, "ents": []} | more for more in ({"confidence": 0.25}, {}))
-    entries = [Entry(nlp(TEXT), record, predicted=True) for record in records]
+    records = ({"text": TEXT} | more for more in ({"confidence": 0.25}, {}))
+    entries = [Entry(nlp(TEXT), record, [], predicted=True) for record in records]
     write_entries(entries, "label-studio", tmp_path / "o")
     tasks = json.loads((tmp_path / "o").read_bytes())
     assert [each["predictions"][0].get("score") for each in tasks] == [0.25, None]

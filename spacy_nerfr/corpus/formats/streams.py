@@ -43,6 +43,8 @@ def _has_a_value_a_line(pieces: Iterator[str]) -> bool:
         text = (text + piece).lstrip("\ufeff").lstrip()
         if len(text) > MAX_LINE_LENGTH:
             return False
+        if "\n" not in text and "\r" not in text:  # far quicker than a split that finds none
+            continue
         first, *rest = re.split("[\r\n]", text, maxsplit=1)
         first, following = first.rstrip(), "".join(rest).lstrip()
         if rest and first[0] + first[-1] == "{}":

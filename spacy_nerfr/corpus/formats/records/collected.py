@@ -70,8 +70,8 @@ def _literals(source: Source) -> Iterator[tuple[int, Any]]:
     if len(named) > 1:
         names = " and ".join(ast.unparse(each.targets[0]) for each in named)
         raise source.log.error(named[1].lineno, f"{names} are lists of records. Give each a file.")
-    for statement in named or [each for each in statements if isinstance(each, ast.Expr)]:
-        whole: Any = statement.value
+    wholes: list[Any] = [each.value for each in named]
+    for whole in wholes or [each.value for each in statements if isinstance(each, ast.Expr)]:
         for node in whole.elts if holds_records(whole) else [whole]:
             try:
                 yield node.lineno, json.loads(json.dumps(ast.literal_eval(node)))  # no tuples

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
 from spacy_nerfr.corpus.formats.marked import BadRecord
 from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.formats.streams import table_rows
 from spacy_nerfr.corpus.log import quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import is_clear_tag
-from spacy_nerfr.support.lines import MAX_LINE_LENGTH
 
 from .collected import SPAN_ROLES, read_records
 from .label_studio import ROW_KEY, read_tasks
@@ -79,27 +79,15 @@ def _name(cell: str) -> str:
 
 
 def _rows(source: Source, header: _Header) -> Iterator[tuple[int, Record]]:
-    csv.field_size_limit(MAX_LINE_LENGTH)
-    lines, line = islice(source.each_line(keep_ends=True), header.line, None), header.line + 1
+    lines = islice(enumerate(source.each_line(keep_ends=True), start=1), header.line, None)
     # A space after a separator is no part of a cell if the header has one too.
     is_spaced = header.separator + " " in source.lines[header.line - 1]
-    reader = csv.reader(lines, delimiter=header.separator, strict=True, skipinitialspace=is_spaced)
-    try:
-        for row in reader:
-            if any(row[len(header.names) :]):
-                source.log.invalid(
-                    line, f"found {len(row)} cells under {len(header.names)} headings"
-                )
-            elif any(map(str.strip, row)) and list(map(_name, row)) != header.names:
-                try:
-                    record = _record(dict(zip(header.names, row, strict=False)))
-                except BadRecord as error:
-                    source.log.invalid(line, str(error))
-                else:
-                    yield line, record
-            line = header.line + reader.line_num + 1
-    except csv.Error as error:
-        raise source.log.error(line, f"this is not CSV ({error}). Check its quotes.") from None
+    for line, row in table_rows(lines, header.separator, is_spaced, len(header.names), source.log):
+        if any(map(str.strip, row)) and list(map(_name, row)) != header.names:
+            try:
+                yield line, _record(dict(zip(header.names, row, strict=False)))
+            except BadRecord as error:
+                source.log.invalid(line, str(error))
 
 
 def _record(row: dict[str, str]) -> Record:

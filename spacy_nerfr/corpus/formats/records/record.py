@@ -274,42 +274,44 @@ def _marks(record: Record, shape: Shape, line: int, source: Source) -> list[Mark
 
 def marks_of(span: Any, line: int, source: Source, inclusive: bool = False) -> list[Mark]:
     """One for each of its types and pieces."""
-    match span:
-        case [str(said), int(start), int(end), label]:
-            own = {"text": said, "start": start, "end": end, "label": label}
-        case [str(label), int(start), int(end)] | [start, end, label, *_]:
-            own = {"start": start, "end": end, "label": label}
-        case _:
-            own = _by_role(span)
-    pieces = [own] if "start" in own else own.get("pieces")
-    if isinstance(pieces, list) and pieces and not isinstance(pieces[0], list | dict):
-        pieces = [pieces]
-    pieces = [_by_role(each) if each is not own else own for each in pieces or [None]]
-    if "label" not in own or not all({"start", "end"} <= {*each} for each in pieces):
+    own = _by_role(span)
+    pieces = own.get("pieces") if "start" not in own else [span]
+    if not (isinstance(pieces, list) and pieces and isinstance(pieces[0], list | dict)):
+        pieces = [pieces]  # one pair of offsets
+    pieces = list(map(_by_role, pieces))
+    if "label" not in own or not all("start" in each and "end" in each for each in pieces):
         raise BadRecord(f"expected a span with a start, an end and a label: {quoted(span)}")
     places = [(offset(each["start"]), offset(each["end"]) + inclusive) for each in pieces]
-    said, id = pieces[0].get("text", own.get("text")), own.get("id") or ""
-    said = said[0] if isinstance(said, list) and said else said
-    if isinstance(id, list):
-        id = "|".join(str(each["db_id"] if isinstance(each, dict) else each) for each in id)
-    labels = own["label"] if isinstance(own["label"], list) else [own["label"]]
-    names = [
-        " ".join(string(str(x) if type(x) is int else x, "a span's label").split()) for x in labels
-    ]
-    if not all(names):
-        raise BadRecord(f"the span {places[0][0]}-{places[-1][1]} has an empty label")
-    if not names:
+    texts = _listed(pieces[0].get("text", own.get("text")))
+    said = next((each for each in texts if isinstance(each, str)), None)
+    ids = (each["db_id"] if isinstance(each, dict) else each for each in _listed(own.get("id")))
+    mark = Mark(0, 0, "", said, "|".join(str(each) for each in ids if each))
+    if not (labels := list(map(_label, _listed(own["label"])))):
         source.log.note(Flaw.UNTYPED_SPAN, line, quoted(said or places[0]))
-    marks = (
-        Mark(0, 0, name, said if isinstance(said, str) else None, str(id)) for name in names or [""]
-    )
-    return [piece for mark in marks for piece in in_pieces(mark, places)]
+    return [p for label in labels or [""] for p in in_pieces(mark._replace(label=label), places)]
 
 
 def _by_role(span: Any) -> Record:
-    if isinstance(span, dict):
-        return {role: span[key] for role, key in roles(tuple(span)).items()}
-    return dict(zip(("start", "end"), span, strict=False)) if isinstance(span, list) else {}
+    match span:
+        case dict():
+            return {role: span[key] for role, key in roles(tuple(span)).items()}
+        case [str(), int(), int(), str()]:
+            return dict(zip(("text", "start", "end", "label"), span, strict=True))
+        case [str(), int(), int()]:
+            return dict(zip(("label", "start", "end"), span, strict=True))
+        case list():
+            return dict(zip(("start", "end", "label"), span, strict=False))
+    return {}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _label(value: Any) -> str:
+    if not (words := string(str(value) if type(value) is int else value, "a span's label").split()):
+        raise BadRecord("a span has an empty label")
+    return " ".join(words)
 
 
 def offset(value: Any) -> int:

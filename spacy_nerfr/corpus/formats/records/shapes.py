@@ -27,7 +27,7 @@ _ROLES = {
         "(?:entity|ent|ner|span)?(?:label|type|group|tag|class)",
         "category|entity",
     ),
-    "text": ("text", "name"),
+    "text": ("text",),
     "pieces": ("points|offsets?|pos|span",),
     "id": ("kbid|normalized",),
 }
