@@ -13,6 +13,7 @@ SECTIONS = {
     "presets": "comparison:presets",
     "tuned": "tuned_baseline:tuned",
     "raw-speed": "raw_speed:raw_speed",
+    "choosing": "raw_speed:choosing",
     "offsets": "real_text:offsets",
     "nested": "real_text:nested",
     "loop": "labelling:loop",

@@ -1,71 +1,110 @@
-"""The section on speed from raw text, beside spaCy's stock tokenizer. All is on the test split."""
+"""The sections on speed from raw text. A model of a quarter of a corpus tags the rest."""
 
+import random
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import Any, NamedTuple
 
 import spacy
 
 import spacy_nerfr
-from spacy_nerfr.bulk.annotator import Annotator, Settings
-from spacy_nerfr.bulk.reading import read_batches
-from spacy_nerfr.corpus.writing import write_pieces
+from spacy_nerfr.cli.tag import tag
 
-from .corpora import Corpus, raw_lines
+from .corpora import SAMPLE, Corpus, raw_lines
 from .page import table
 from .processes import run_python
 from .run import Run
 from .timing import cpu_seconds, seconds_to_drain
 
 _REPEATS = 3
+_STOCK = "spaCy's stock tokenizer alone"
+
+
+class Job(NamedTuple):
+    model: Path
+    lines: list[str]
+    n_tokens: int
+
+    def seconds(self, lines: list[str], **options: Any) -> float:
+        """Of `nerfr tag` from file to file, in this process, less what it takes on one line."""
+
+        def whole(lines: list[str]) -> float:
+            (text := self.model.with_name("text.txt")).write_text("\n".join(lines), "utf-8")
+            output = text.with_suffix(".jsonl")
+            return cpu_seconds(lambda: tag(str(self.model), [text], output, **options))
+
+        start = min(whole(self.lines[:1]) for _ in range(2))
+        return max(whole(lines) - start, 1e-6)
+
+
+@cache
+def _job(corpus: Corpus, scratch: Path) -> Job:
+    quarter, model = len(corpus.train) // 4, scratch / f"{corpus.name}-quarter"
+    spacy_nerfr.train(corpus.train[:quarter], corpus.lang, output=model)
+    rest = corpus.docs[quarter:]
+    return Job(model, raw_lines(rest), sum(map(len, rest)))
 
 
 def raw_speed(run: Run) -> str:
     corpora = run.corpora("hi", "jnlpba", "es")
-    columns = [_nanoseconds(corpus, run.scratch) for corpus in corpora]
+    columns = [_nanoseconds(_job(corpus, run.scratch), corpus.lang) for corpus in corpora]
     rows = []
     for name in columns[0]:
-        speed = geometric_mean(next(iter(each.values())) / each[name] for each in columns)
+        speed = geometric_mean(each[_STOCK] / each[name] for each in columns)
         rows.append([name, *(f"{each[name]:,.0f}" for each in columns), f"{speed:.2f}×"])
     headers = ["Nanoseconds a token", *(corpus.name for corpus in corpora), "Speed"]
-    starts = [f"{_start_up(corpus, run.scratch):.2f}×" for corpus in corpora]
-    note = f"`nerfr tag` on one line takes {', '.join(starts)} as long as starting `spacy.blank`."
+    start = _start_up(_job(corpora[0], run.scratch), corpora[0].lang)
+    note = f"`nerfr tag` on one line takes {start:.2f}× as long as starting `spacy.blank`."
     return f"{table(headers, rows)}\n\n{note}"
 
 
-def _nanoseconds(corpus: Corpus, scratch: Path) -> dict[str, float]:
+def _nanoseconds(job: Job, lang: str) -> dict[str, float]:
     """Each is timed with a pipeline that has just been loaded, so that all words are new to it."""
-    model, text, lines = scratch / corpus.name, scratch / "text.txt", raw_lines(corpus.test)
-    spacy_nerfr.train(corpus.train, corpus.lang, output=model)
-    text.write_text("\n".join(lines), "utf-8")
-
-    def command() -> float:
-        pieces = map(
-            Annotator(spacy.load(model), Settings("jsonl")), read_batches([text], None, "utf-8")
-        )
-        return cpu_seconds(write_pieces, pieces, "jsonl", scratch / "tagged.jsonl")
-
-    def columns() -> float:
-        parts = (lines[first : first + 1000] for first in range(0, len(lines), 1000))
-        return seconds_to_drain(map(spacy.load(model).tokenizer.columns, parts))  # type: ignore[attr-defined]
-
+    model, lines = job.model, job.lines
+    parts = [lines[first : first + 1000] for first in range(0, len(lines), 1000)]
+    load: Any = lambda: spacy.load(model)  # noqa: E731
     timers = {
-        "spaCy's stock tokenizer alone": lambda: seconds_to_drain(
-            map(spacy.blank(corpus.lang).tokenizer, lines)
-        ),
-        "`nlp.pipe`, text to entities": lambda: seconds_to_drain(spacy.load(model).pipe(lines)),
+        _STOCK: lambda: seconds_to_drain(map(spacy.blank(lang).tokenizer, lines)),
+        "`nlp.pipe`, text to entities": lambda: seconds_to_drain(load().pipe(lines)),
         "… floor: our tokenizer, making Docs": lambda: seconds_to_drain(
-            map(spacy.load(model).tokenizer, lines)
+            map(load().tokenizer, lines)
         ),
-        "`nerfr tag`, file to file, less start-up": command,
-        "… floor: our tokenizer, with no Docs": columns,
+        "`nerfr tag`, file to file, less start-up": lambda: job.seconds(lines),
+        "… floor: our tokenizer, with no Docs": lambda: seconds_to_drain(
+            map(load().tokenizer.columns, parts)
+        ),
     }
-    runs = [{name: timer() for name, timer in timers.items()} for _ in range(_REPEATS + 1)][1:]
-    n_tokens = sum(map(len, corpus.test))
-    return {name: 1e9 * median(each[name] for each in runs) / n_tokens for name in timers}
+    list(load().pipe(parts[0]))  # loads the kernels
+    runs = [{name: timer() for name, timer in timers.items()} for _ in range(_REPEATS)]
+    return {name: 1e9 * median(each[name] for each in runs) / job.n_tokens for name in timers}
 
 
-def _start_up(corpus: Corpus, scratch: Path) -> float:
-    (scratch / "line.txt").write_text(raw_lines(corpus.test[:1])[0], "utf-8")
-    ours = "-m", "spacy_nerfr", "tag", scratch / corpus.name, scratch / "line.txt"
-    theirs = "-c", f"import spacy; spacy.blank({corpus.lang!r})"
+def _start_up(job: Job, lang: str) -> float:
+    (line := job.model.with_name("line.txt")).write_text(job.lines[0], "utf-8")
+    ours, theirs = (
+        ("-m", "spacy_nerfr", "tag", job.model, line),
+        ("-c", f"import spacy; spacy.blank({lang!r})"),
+    )
     return median(run_python(*ours).seconds / run_python(*theirs).seconds for _ in range(_REPEATS))
+
+
+def choosing(run: Run) -> str:
+    """`tag --uncertain 100`, beside `tag`, on many sentences and on one long document."""
+    (corpus,) = run.corpora("hi")
+    job, scale = _job(corpus, run.scratch), 1000 if corpus.name == SAMPLE else 1
+    draw, words = random.Random(0), [line.split() for line in job.lines]
+
+    def sentences(count: int) -> list[str]:
+        """Each is the start of one and the end of another, so that hardly any recurs."""
+        pairs = (draw.sample(words, 2) for _ in range(count))
+        return [" ".join(a[: len(a) // 2] + b[len(b) // 2 :]) for a, b in pairs]
+
+    texts = {f"{1_000_000 // scale:,} sentences, one a line": sentences(1_000_000 // scale)}
+    for count in (5_000 // scale, 50_000 // scale):
+        texts[f"{count:,} sentences, as one document"] = [" ".join(sentences(count))]
+    rows = []
+    for name, lines in texts.items():
+        plain, chosen = job.seconds(lines), job.seconds(lines, uncertain=100)
+        rows.append([name, f"{plain:.2f}", f"{chosen:.2f}", f"{chosen / plain:.2f}×"])
+    return table(["Seconds", "`tag`", "`tag --uncertain 100`", "Ratio"], rows)

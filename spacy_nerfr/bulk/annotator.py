@@ -22,7 +22,6 @@ from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.pipeline.batched import run_component
 from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.pipeline.recognizer import Recognizer
-from spacy_nerfr.pipeline.writing import write_entities, write_spans
 from spacy_nerfr.support.errors import NerfrError
 
 from .fields import Record, with_field
@@ -113,13 +112,6 @@ class Annotator:
         rendered: bytes = FORMATS[self.settings.to].module.render(entries)
         return rendered
 
-    def _own(self, recognizer: Recognizer) -> Recognizer:
-        own = Recognizer.__new__(Recognizer)
-        vars(own).update(vars(recognizer))
-        if self.settings.threshold is not None:
-            own.threshold = self.settings.threshold
-        return own
-
     def _is_quick(self, batch: Batch) -> bool:
         return self._needs_no_docs and not isinstance(batch.content, bytes)
 
@@ -142,7 +134,7 @@ class Annotator:
         tokenizer: Any = self.nlp.tokenizer
         assert self._last
         tokens = tokenizer.columns(texts)
-        found = self._own(self._last).find(tokens, True)
+        found = self._last.find(tokens, True, self.settings.threshold)
         no_docs = [None] * len(texts)
         return Tagged(records, no_docs, found.mentions(tokens), found.analyses[0], tokens)
 
@@ -153,10 +145,7 @@ class Annotator:
             if not isinstance(pipe, Recognizer):
                 docs = run_component(pipe, docs)
                 continue
-            found = self._own(pipe).find(docs, True)
-            write_entities(found, not pipe.overwrite, pipe.set_sentences)
-            if pipe.spans_key is not None:
-                write_spans(found, pipe.spans_key)
+            found = pipe.annotate(docs, True, self.settings.threshold)
             analysis, tokens = found.analyses[0], Columns.of_docs(docs, self.nlp.vocab.strings)
             findings.append((pipe, found.mentions(tokens), tokens))
             if pipe is self._last and self.settings.certainty:

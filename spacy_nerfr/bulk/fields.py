@@ -81,10 +81,12 @@ class Fields:
         for number, line in enumerate(lines[: _MAX_TITLE_LINES + 1]):
             separator, names = _header(line)
             row = dict.fromkeys(names, "")
-            if all(_key(row, name) for name in self._unseen) and (
-                self.text_names or _text_key(row)
-            ):
-                return number, separator, names
+            has_text = self.text_names or _text_key(row)
+            if has_text and all(_key(row, name) for name in self._unseen):
+                # Under a line that is as wide, it is a row that happens to hold such words.
+                above = (sum(map(bool, each.strip().split(separator))) for each in lines[:number])
+                is_widest = max(above, default=0) < sum(map(bool, names))
+                return (number, separator, names) if is_widest else None
         return None
 
     def lacks(self, keys: Iterable[str], noun: str) -> NerfrError:

@@ -9,6 +9,7 @@ from spacy import util
 from spacy.language import Language
 from thinc.api import Config
 
+from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.workers import check_workers, import_shipped, in_order, open_workers
 
@@ -53,6 +54,7 @@ class Shipment:
     ) -> None:
         self.config, self.content = nlp.config.to_str(), nlp.to_bytes()
         self.settings, self.code, self.kind = settings, code.read_bytes() if code else b"", kind
+        self.runtimes = [each.runtime for each in recognizers_of(nlp)]
         self._threads = threading.local()
         # Saves a forked process the unpacking.
         self._threads.annotator = kind(nlp, settings)
@@ -62,6 +64,8 @@ class Shipment:
             import_shipped(self.code)
             with _loading:
                 nlp = util.load_model_from_config(Config().from_str(self.config))
+            for recognizer, runtime in zip(recognizers_of(nlp), self.runtimes, strict=True):
+                recognizer.run_on(runtime)
             self._threads.annotator = self.kind(nlp.from_bytes(self.content), self.settings)
         return self._threads.annotator(batch)
 

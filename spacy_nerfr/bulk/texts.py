@@ -1,14 +1,12 @@
 """The one reader of texts to tag. It gives batches that can be sent to another process."""
 
-import gzip
 import io
 import re
 import sys
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import chain, count, islice, tee
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -32,14 +30,15 @@ from spacy_nerfr.pipeline.batched import batches
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.escaping import plain_json
-from spacy_nerfr.support.lines import CHUNK_BYTES, chunks_of, read_blocks, text_decoder
+from spacy_nerfr.support.lines import looking_ahead, read_blocks, text_decoder, unpacked_chunks
 from spacy_nerfr.support.progress import warn
 
 from .fields import Fields, Record, in_blocks, table_records, without_relations
 
 STANDARD_INPUT = Path("-")
 # Keeps a block of very short lines from becoming as many Docs at once.
-_BATCH_LINES = 1000
+_BATCH_LINES = 2000
+_HEAD_CHARACTERS = 20_000  # which tell a file's format
 _TABLES, _LABELLED = ("csv", "tsv", "csv-records"), "labelled"
 # No text would be taken for one of these.
 _UNMISTAKABLE = ("brat", "bioc", "pubtator", "webanno", "ssf", "conllu", "iob", "tsv")
@@ -122,17 +121,8 @@ def read_texts(paths: Sequence[Path], options: TextOptions) -> Iterator[Batch]:
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
-    """Unpacked, if they are gzip's."""
-    with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as given:
-        stream = cast(io.BufferedReader, given)
-        if not (hasattr(stream, "peek") and stream.peek(2).startswith(b"\x1f\x8b")):
-            yield from chunks_of(stream)
-            return
-        try:
-            with gzip.open(stream) as unpacked:
-                yield from iter(lambda: unpacked.read(CHUNK_BYTES), b"")
-        except (EOFError, gzip.BadGzipFile, zlib.error):
-            raise NerfrError(f"{path} is cut short or damaged. Copy or fetch it again.") from None
+    with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
+        yield from unpacked_chunks(cast(io.BufferedReader, stream), str(path))
 
 
 def _folder(path: Path, options: TextOptions) -> Iterator[Batch]:
@@ -163,9 +153,8 @@ def _file(path: Path, options: TextOptions) -> Iterator[Batch]:
     """A labelled file is read whole. Any other is a stream."""
     log = Log("<stdin>" if path == STANDARD_INPUT else str(path), options.skip_invalid)
     fields, encoding = Fields(options.text_fields, options.id_field, log), options.encoding
-    chunks, start = tee(_chunks(path))
+    start, chunks = looking_ahead(_chunks(path))
     kind = _kind(start, options, fields)
-    del start  # or it would keep every chunk
     blocks: Iterable[Block]
     if kind == "text":
         _refuse_fields(log.name, options)
@@ -205,7 +194,7 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
     if start.startswith(b"x\x9c"):
         return "spacy"
     text = text_decoder(options.encoding, "replace").decode(start).replace("\0", "")
-    text = text if len(start) < CHUNK_BYTES else text.rpartition("\n")[0] or text
+    text = text[: text.find("\n", _HEAD_CHARACTERS) + 1 or None]
     log = Log(name, skip_invalid=True)
     nothing_is_cut: Any = None
     head = Source(text.encode(errors="replace"), "utf-8", log, Labeller(None, log), nothing_is_cut)
@@ -225,17 +214,24 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
         return "pubmed"
     if pubmed.MEDLINE_START.match(first):
         return "medline"
-    if options.names_fields:
-        return "csv"
     is_table = named in _TABLES
     if is_table and fields.header_in(head.head):
-        return _LABELLED if _has_a_token_a_line(head.head[1:], "[\t,;]") else "csv"
-    if first.startswith(("<?xml", "#begin document")) or recognized(head) in _UNMISTAKABLE:
+        has_tags = not options.names_fields and _has_a_token_a_line(head.head[1:], "[\t,;]")
+        return _LABELLED if has_tags else "csv"
+    if text.startswith("#begin document") or recognized(head) in _UNMISTAKABLE:
         return _LABELLED
+    if first.startswith("<?xml") or named == "bioc":
+        raise NerfrError(
+            f"{name} is not PubMed's XML or BioC. Save its texts as CSV or JSON Lines, "
+            "or pass --format text to tag each line."
+        )
+    if options.names_fields:
+        return "csv"
     if is_table:
         trial = _trial(text, name, told)
         return _LABELLED if trial and _has_tagged_tokens(_docs(trial)) else "csv"
-    return _LABELLED if named or _has_a_token_a_line(head.head, r"\s+") else "text"
+    has_tags = _has_a_token_a_line(head.head, r"\s+")
+    return _LABELLED if named or has_tags else "text"
 
 
 def _trial(text: str, name: str, told: str | None) -> Reading | None:

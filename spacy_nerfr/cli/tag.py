@@ -1,7 +1,8 @@
 """`nerfr tag`."""
 
-from collections.abc import Generator
-from contextlib import closing
+import gc
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,6 @@ import typer
 
 from spacy_nerfr.corpus.formats.listing import WRITTEN, spelled, to_write
 from spacy_nerfr.support.checks import require_range
-from spacy_nerfr.support.device import using_device
 from spacy_nerfr.support.output import STANDARD_OUTPUT, refuse_to_replace
 
 from . import options
@@ -59,7 +59,8 @@ def tag(
     from spacy_nerfr.bulk.texts import STANDARD_INPUT, TextOptions, read_texts
     from spacy_nerfr.bulk.uncertainty import choose_sentences, render_sentences
     from spacy_nerfr.corpus.writing import write_pieces
-    from spacy_nerfr.pipeline.loading import load_pipeline
+    from spacy_nerfr.pipeline.loading import load_pipeline, run_on
+    from spacy_nerfr.pretrained.encoder import Runtime
 
     output = None if output == STANDARD_OUTPUT else output
     refuse_to_replace(output, files or [])
@@ -73,12 +74,26 @@ def tag(
 
     def pieces() -> Generator[bytes, None, None]:
         """Lazy, so that an output that cannot be written is refused first."""
-        nlp, workers = load_pipeline(model), (jobs, scheduler, code)
+        nlp, workers = (
+            run_on(load_pipeline(model), Runtime(device or "cpu")),
+            (jobs, scheduler, code),
+        )
         if uncertain:
             chosen = choose_sentences(nlp, batches, uncertain, (), "words", threshold, *workers)
             yield render_sentences(nlp, chosen, settings.to)
         else:
             yield from annotated(nlp, batches, settings, *workers)
 
-    with using_device(device), closing(pieces()) as rendered:
+    with _collecting_seldom(), closing(pieces()) as rendered:
         write_pieces(rendered, settings.to, output)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A batch is many small objects that die together. Searching them for cycles is wasted."""
+    before = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

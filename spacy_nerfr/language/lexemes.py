@@ -6,17 +6,24 @@ from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any
 
+from spacy.attrs import NORM
 from spacy.lang import lex_attrs
+from spacy.lang.hi import lex_attrs as hindi
+from spacy.lang.norm_exceptions import BASE_NORMS
 from spacy.vocab import Vocab
 
 _LONG = 100
 _RUN = re.compile(r"((.)\2\2\2)\2+", re.DOTALL)
+_HINDI_ENDINGS = [(len(group[0]), tuple(group)) for group in reversed(hindi._stem_suffixes)]
 
 
 def speed_up(vocab: Vocab) -> None:
     """The values stay the same. A function that a language or a user has set is left alone."""
     getters: Any = vocab.lex_attr_getters  # type: ignore[attr-defined]
     getters.update({key: twins().get(each, each) for key, each in getters.items()})
+    # spaCy wraps a language's own function in one that looks for exceptions first.
+    if getattr(getters.get(NORM), "args", [None])[0] is hindi.norm:
+        getters[NORM] = _hindi_norm
 
 
 @cache
@@ -52,6 +59,16 @@ def _shape(text: str) -> str:
 @lru_cache(4096)
 def _shortened(shape: str) -> str:
     return _RUN.sub(r"\1", shape)
+
+
+def _hindi_norm(text: str) -> str:
+    """spaCy's makes a call for each ending."""
+    if text in BASE_NORMS:
+        return BASE_NORMS[text]
+    for length, endings in _HINDI_ENDINGS:
+        if len(text) > length and text.endswith(endings):
+            return text[:-length]
+    return text
 
 
 def _like_url(text: str) -> bool:

@@ -110,16 +110,21 @@ class Recognizer(BatchedPipe):
             require_range("threshold", threshold, 0, 1)
         self._threshold = threshold
 
-    def annotate(self, docs: Sequence[Doc]) -> Found:
-        found = self.find(docs, scored=self.spans_key is not None)
+    def annotate(
+        self, docs: Sequence[Doc], scored: bool = False, threshold: float | None = None
+    ) -> Found:
+        found = self.find(docs, scored or self.spans_key is not None, threshold)
         write_entities(found, not self.overwrite, self.set_sentences)
         if self.spans_key is not None:
             write_spans(found, self.spans_key)
         return found
 
-    def find(self, docs: Sequence[Doc] | Columns, scored: bool) -> Found:
-        """Writes nothing to the Docs."""
-        found = self.tagger.find(docs, not self.overwrite, self.threshold, scored)
+    def find(
+        self, docs: Sequence[Doc] | Columns, scored: bool, threshold: float | None = None
+    ) -> Found:
+        """Writes nothing to the Docs. A `threshold` replaces our own for this call."""
+        threshold = self.threshold if threshold is None else threshold
+        found = self.tagger.find(docs, not self.overwrite, threshold, scored)
         if not isinstance(docs, Columns):
             self._dandas.look(found.analyses[0].text.orths, docs[0], self.nlp)
         return found

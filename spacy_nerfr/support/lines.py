@@ -16,7 +16,7 @@ MAX_LINE_LENGTH = 10_000_000
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
-CHUNK_BYTES = 1 << 17
+CHUNK_BYTES = 1 << 18
 # Not splitlines(), which also breaks at characters that tokens and JSON strings may hold.
 # Each needless conversion to Windows line ends adds a carriage return.
 _LINE_END = re.compile(r"(\r{0,3}\n|\r)")
@@ -42,6 +42,18 @@ def unpacked_chunks(stream: io.BufferedReader, name: str) -> Iterator[bytes]:
             yield from iter(partial(unpacked.read, CHUNK_BYTES), b"")
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise NerfrError(f"{name} is cut short or damaged. Copy or fetch it again.") from None
+
+
+def looking_ahead(chunks: Iterable[bytes]) -> tuple[Iterator[bytes], Iterator[bytes]]:
+    """The chunks twice: to look at their start first, and then to read them all."""
+    rest, seen = iter(chunks), list[bytes]()
+
+    def start() -> Iterator[bytes]:
+        for chunk in rest:
+            seen.append(chunk)
+            yield chunk
+
+    return start(), chain(seen, rest)
 
 
 def decoded(chunks: Iterable[bytes], name: str, encoding: str | None = None) -> Iterator[str]:

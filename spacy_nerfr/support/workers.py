@@ -1,6 +1,5 @@
 """Calls one function many times, on this machine's cores or on a Dask cluster."""
 
-import hashlib
 import multiprocessing
 import os
 import signal
@@ -27,8 +26,8 @@ MAX_JOBS = 61 if sys.platform == "win32" else 256
 _TASKS_A_WORKER = 2
 
 _work: Callable[[Any], Any]  # set in each worker process
-# By digest, the users' code that this process has run. spaCy reads a factory's file again later.
-_imported: dict[str, TemporaryDirectory[str]] = {}
+# The users' code that this process has run, the latest last. spaCy reads a factory's file again.
+_imported: list[tuple[bytes, TemporaryDirectory[str]]] = []
 _importing = threading.Lock()
 
 
@@ -75,15 +74,14 @@ def in_order(workers: Workers, items: Iterable[Any]) -> Iterator[Any]:
 
 
 def import_shipped(code: bytes) -> None:
-    """Run the content of the file given with --code, once in each process."""
-    digest = hashlib.sha256(code).hexdigest()
+    """Run the content of the file given with --code, unless it was the last to be run."""
     with _importing:
-        if code and digest not in _imported:
+        if code and not (_imported and _imported[-1][0] == code):
             folder = TemporaryDirectory()
             file = Path(folder.name) / "python_code.py"
             file.write_bytes(code)
             import_file(file.stem, file)
-            _imported[digest] = folder
+            _imported.append((code, folder))
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:

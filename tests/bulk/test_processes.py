@@ -15,7 +15,9 @@ from samples import RAW, SAMPLE
 from spacy_nerfr.bulk.annotator import Settings
 from spacy_nerfr.bulk.tagging import Shipment
 from spacy_nerfr.bulk.texts import Batch
-from spacy_nerfr.support.workers import in_order, open_workers
+from spacy_nerfr.pipeline.loading import run_on
+from spacy_nerfr.pretrained.encoder import Runtime
+from spacy_nerfr.support.workers import import_shipped, in_order, open_workers
 
 OWN_COMPONENT = """
 from spacy.language import Language
@@ -29,7 +31,7 @@ def only_places(doc):
 
 @pytest.fixture
 def many(tmp_path):
-    """Several batches of lines that all differ."""
+    """Two batches of lines that all differ."""
     path = tmp_path / "many.txt"
     path.write_text("".join(f"{i} {RAW[i % len(RAW)]}\n" for i in range(3000)), "utf-8")
     return path
@@ -61,6 +63,20 @@ def test_a_shipment_works_after_pickling_and_in_several_threads(model):
     with ThreadPoolExecutor(2) as pool:
         found = list(pool.map(pickle.loads(pickle.dumps(shipment)), batches))
     assert found == list(map(shipment, batches))
+
+
+def test_a_shipment_carries_the_device(model):
+    nlp = run_on(spacy.load(model), Runtime("cuda"))
+    shipment = pickle.loads(pickle.dumps(Shipment(nlp, Settings("jsonl"), None)))
+    shipment(Batch.of(["a"]))
+    assert shipment._threads.annotator.nlp.get_pipe("nerfr").runtime.device == "cuda"
+
+
+def test_code_is_run_again_once_other_code_has_been(monkeypatch):
+    monkeypatch.setenv("RAN", "")
+    for name in "aaba":
+        import_shipped(f"import os; os.environ['RAN'] += '{name}'".encode())
+    assert os.environ["RAN"] == "aba"
 
 
 def test_a_slow_pipe_is_answered_at_once_and_a_closed_one_ends_quietly(model):

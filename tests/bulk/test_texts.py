@@ -103,6 +103,7 @@ def test_every_row_comes_out_with_its_fields(read, name, classes):
         ("a.csv", '\ufefftext\r\na, b\r\n""\r\n"c\r\nd"\r\n', ["a, b", "", "c\r\nd"]),
         ("a.csv", 'id, text\n1, "a, b"\n2, c\n', ["a, b", "c"]),
         ("a.tsv", 'id\ttext\n1\t"a" b\n2\t"c\n3\td"\n', ['"a" b', '"c', 'd"']),
+        ("a.csv", 'id,text\n1,"a\nb\tc"', ["a\nb\tc"]),
         ("a.json", '["a", "b"]', ["a", "b"]),
         ("a.json", '{\n"text": "a"\n}\n{\n"text": "b"\n}', ["a", "b"]),
         ("a.json", '[{"text": "a", "words": 4, "labels": ["news"]}, {"text": NaN}]', ["a", ""]),
@@ -110,6 +111,7 @@ def test_every_row_comes_out_with_its_fields(read, name, classes):
         ("a.jsonl", "", []),
         ("a.csv", "id,text\n", []),
         # Labelled, beyond doubt.
+        ("a.txt", "#begin document (a)\nAnn (PER)\nleft *\n#end document", ["Ann left "]),
         ("a.txt", "Ann B-PER\nleft O\nus O", ["Ann left us "]),
         ("a.csv", "text,label\nAnn,B-PER\nleft,O\nus,O", ["Ann left us "]),
         ("a.tsv.gz", "Ann\tB-PER\nleft\tO\n", ["Ann left "]),
@@ -144,6 +146,8 @@ def test_fields_can_be_named_and_joined(read, name, content):
     "name, content, options, message",
     [
         ("a.csv", "id,article\n1,Ann left", {}, "columns are 'id', 'article'.*--text-field"),
+        ("a.csv", "article,kind\nAnn left,news\nBo came,text", {}, "'article', 'kind'"),
+        ("a.xml", "<rss></rss>", {}, "not PubMed's XML or BioC"),
         ("a.csv", "word,class\nAnn left,pos\nBo came,O", {}, "'word', 'class'.*--text-field"),
         ("a.jsonl", '{"source": "BBC", "body": "a"}', {}, "'source', 'body'.*--text-field"),
         ("a.jsonl", '{"a": "b"}', {"text_fields": ["a", "c"]}, "no field 'c'.*--text-field"),
@@ -215,7 +219,7 @@ def test_a_long_file_is_never_held_whole(tmp_path, monkeypatch, name, start, ite
     assert count == 1001 and peak < 12e6
 
 
-CELLS = st.text('aक\n\r ",\\[]{}', max_size=6)
+CELLS = st.text('aक\t\n\r ",\\[]{}', max_size=6)
 VALUES = st.dictionaries(CELLS, st.none() | st.integers() | CELLS | st.lists(CELLS), min_size=1)
 
 

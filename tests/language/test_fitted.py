@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import spacy
 from samples import SAMPLE
+from spacy.attrs import NORM
 from spacy.tokens import Doc
 
 import spacy_nerfr
@@ -17,7 +18,7 @@ from spacy_nerfr.bulk.annotator import Annotator, Settings
 from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.fitted.cutter import Cutter
-from spacy_nerfr.language.lexemes import twins
+from spacy_nerfr.language.lexemes import speed_up, twins
 
 PLACES = ["नेपाल", "भारत", "चीन", "पोखरा", "जापान", "इलाम", "धरान", "झापा", "गोरखा", "दाङ"]
 
@@ -159,7 +160,11 @@ def test_the_quicker_lexical_attributes_equal_spacys():
         "A1111111bbbbbb",
         "x" * 100,
     }
-    for theirs, ours in twins().items():
+    words |= {word + ending for word in ("", "क", "लड़क") for ending in ("ों", "ाएंगी", "ियाँ", "’")}
+    getters = spacy.blank("hi").vocab.lex_attr_getters
+    speed_up(vocab := spacy.blank("hi").vocab)
+    assert vocab.lex_attr_getters[NORM].__module__ == speed_up.__module__
+    for theirs, ours in (twins() | {getters[NORM]: vocab.lex_attr_getters[NORM]}).items():
         assert [word for word in words if ours(word) != theirs(word)] == []
 
 

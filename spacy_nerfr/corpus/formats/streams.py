@@ -9,13 +9,13 @@ import re
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from functools import partial
-from itertools import chain, tee
+from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from spacy_nerfr.corpus.log import Log
-from spacy_nerfr.support.lines import MAX_LINE_LENGTH, Line, decoded, read_blocks
+from spacy_nerfr.support.lines import MAX_LINE_LENGTH, Line, decoded, looking_ahead, read_blocks
 
 Block = list[tuple[int, Any]]
 
@@ -29,10 +29,8 @@ _TOO_LARGE = "it is nested too deeply, or a number is too long"
 
 def json_blocks(chunks: Iterable[bytes], encoding: str, log: Log) -> Iterator[Block]:
     """The records of JSON Lines, of an array, or of objects that follow each other."""
-    chunks, start = tee(chunks)
-    by_line = _has_a_value_a_line(decoded(start, log.name, encoding))
-    del start  # or it would keep every chunk
-    if by_line:
+    start, chunks = looking_ahead(chunks)
+    if _has_a_value_a_line(decoded(start, log.name, encoding)):
         return (list(_by_line(block, log)) for block in read_blocks(chunks, log.name, encoding))
     return _across_lines(decoded(chunks, log.name, encoding), log)
 
@@ -165,12 +163,14 @@ def table_rows(
                 row = next(read(chain([line], following())))
             except csv.Error:
                 row = None
-            rows_below = (text.count("\t") == width - 1 > 0 for _, text in further)
-            if row is not None and not (len(cells) == width and any(rows_below)):
+            rows_below = (text.count("\t") == width - 1 for _, text in further)
+            if row is not None and not (
+                separator == "\t" and len(cells) == width and any(rows_below)
+            ):
                 cells = row
             else:
                 again.extendleft(reversed(further))
-                if len(cells) != width or (further and separator in ",;" and width > 1):
+                if len(cells) != width or (further and separator in ",;|"):
                     log.invalid(number, "a quotation mark opens a cell, and none closes it")
                     continue
         if any(cell.strip() for cell in cells[width:]):

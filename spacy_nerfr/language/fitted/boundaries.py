@@ -37,7 +37,8 @@ _WORD = re.compile(f"{LETTER}+")
 def known_boundaries(text: str, cutter: Cutter) -> dict[int, bool]:
     """By place in the text: whether a token that begins there starts a sentence."""
     known = {}
-    if "." in text or "۔" in text:
+    is_plain = text.isascii() and not (";" in text or "." in cutter.cuts or cutter.continuing)
+    if not is_plain and ("." in text or "۔" in text):
         known = dict.fromkeys(_after_inner_stops(text, cutter), False)
     if not cutter.wrapped and ("\n" in text or len(text.splitlines()) > 1):
         known |= dict.fromkeys(line_starts(text, cutter), True)

@@ -111,7 +111,7 @@ class Cutter:
             return self.endings.split(chunk)
         else:
             tokens = self._general(chunk) if self.base == "general" else self._biomedical(chunk)
-        if self.cuts:
+        if self.cuts and self._marks.search(chunk):
             tokens = [piece for token in tokens for piece in self._at_marks(token)]
         if self.endings:
             tokens = [piece for token in tokens for piece in self._before_endings(token)]
@@ -150,7 +150,12 @@ class Cutter:
         return tokens
 
     def _at_marks(self, token: str) -> Iterable[str]:
-        if _ADDRESS.fullmatch(token) or not _PLAIN.search(token):
+        if (
+            len(token) == 1
+            or token.isalpha()
+            or _ADDRESS.fullmatch(token)
+            or not _PLAIN.search(token)
+        ):
             return [token]
         return filter(None, self._marks.split(token))
 

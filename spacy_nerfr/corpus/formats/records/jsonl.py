@@ -6,6 +6,7 @@ from itertools import groupby
 from json.encoder import encode_basestring as _quoted
 
 from spacy_nerfr.corpus.formats.entry import Entry
+from spacy_nerfr.corpus.mention import SCORE_DIGITS
 from spacy_nerfr.corpus.offsets import annotated_spans, annotated_types, came_as_text
 from spacy_nerfr.corpus.passage import mentions_of, sentences_of
 from spacy_nerfr.corpus.tags import UNKNOWN_TAG, fits_a_tag, tags_of
@@ -18,6 +19,8 @@ from .values import is_json as recognizes
 
 __all__ = ["read", "recognizes", "render"]
 
+_label, _score = lru_cache(_quoted), lru_cache(10**SCORE_DIGITS + 1)(str)
+
 
 def render(entries: Iterable[Entry]) -> bytes:
     lines = [_predicted(e) if e.predicted else to_json(_labelled(e)) + "\n" for e in entries]
@@ -27,21 +30,15 @@ def render(entries: Iterable[Entry]) -> bytes:
 def _predicted(entry: Entry) -> str:
     """The commonest output of all. `json` would take longer over it than the search does."""
     record = entry.record
-    if "ents" in record:
-        return to_json(record | {"ents": entry.ents}) + "\n"
-    start = to_json(record)[:-1] if len(record) > 1 else '{"text": ' + _quoted(record["text"])
     ents = [
-        to_json(each.to_json())
-        if each.score is None or each[4:] != ("", "", None)
-        else f'{{"start": {each.start}, "end": {each.end}, {_ending(each.label, each.score)}'
-        for each in entry.mentions
+        f'{{"start": {start}, "end": {end}, "label": {_label(label)}, "score": {_score(score)}}}'
+        for start, end, label, score, id, concept, link_score in entry.mentions
+        if score is not None and not (id or concept or link_score is not None)
     ]
-    return f'{start}, "ents": [{", ".join(ents)}]}}\n'
-
-
-@lru_cache(1 << 16)
-def _ending(label: str, score: float) -> str:
-    return f'"label": {_quoted(label)}, "score": {score}}}'
+    if len(ents) < len(entry.mentions) or "ents" in record:
+        return to_json(record | {"ents": entry.ents}) + "\n"
+    fields = to_json(record)[:-1] if len(record) > 1 else '{"text": ' + _quoted(record["text"])
+    return f'{fields}, "ents": [{", ".join(ents)}]}}\n'
 
 
 def _labelled(entry: Entry) -> Record:
