@@ -7,7 +7,8 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_nerfr.corpus.counts import count
+from spacy_nerfr.corpus.answers import latest_docs
+from spacy_nerfr.corpus.counts import count, counted
 from spacy_nerfr.corpus.reading import ReadOptions, read_docs
 from spacy_nerfr.pipeline.upstream import require_docs
 from spacy_nerfr.support.errors import NerfrError
@@ -39,4 +40,8 @@ def read_source(source: Source, nlp: Language, reading: ReadOptions) -> list[Doc
             raise NerfrError(f"{item} has no entities. Check the file and --labels.")
         logger.info("Read %s: %s.", item, counts)
         docs += own
-    return docs
+    if again := len(docs) - len(kept := latest_docs(docs)):
+        logger.info(
+            "Of %s in several exports, only the latest labels count.", counted(again, "text")
+        )
+    return kept

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.escaping import plain_json
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 
@@ -49,7 +50,7 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file: exact-match precision, recall and F1."""
     from spacy_nerfr.api.evaluate import scores_of
-    from spacy_nerfr.evaluation.conlleval import conlleval_lines
+    from spacy_nerfr.evaluation.conlleval import write_predictions
     from spacy_nerfr.evaluation.details import comparison, details
     from spacy_nerfr.evaluation.errors_page import errors_page
     from spacy_nerfr.pipeline.loading import load_pipeline, open_pipeline, run_on
@@ -57,6 +58,9 @@ def evaluate(
 
     options.import_code(code)
     reading = options.read_options(format, encoding, labels, skip_invalid)
+    named = [path.resolve() for path in (output, errors, predictions) if path]
+    if len({*named}) < len(named):
+        raise NerfrError("--output, --errors and --predictions need a file each. Give other names.")
     with ExitStack() as stack:
         for path in (output, errors, predictions):
             refuse_to_replace(path, [test])
@@ -72,8 +76,8 @@ def evaluate(
             print(plain_json(result, indent=2), file=to_json)
         if to_page:
             to_page.write(errors_page(f"Errors of {model} on {test}", scores, nlps[0], raw))
-        if to_columns:
-            to_columns.writelines(conlleval_lines(scores))
+        if predictions and to_columns:
+            write_predictions(scores, to_columns, predictions)
     if json:
         print_json(result)
         return

@@ -2,14 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
+from typing import IO
 
+from spacy_nerfr.corpus.formats.tables.tsv import inert
 from spacy_nerfr.corpus.offsets import found_sentences
+from spacy_nerfr.support.escaping import plain
 
 from .mistakes import by_doc
 from .scores import Mention, Scores
 
 
-def conlleval_lines(scores: Scores) -> Iterator[str]:
+def write_predictions(scores: Scores, stream: IO[str], path: Path) -> None:
+    """The tokens are exact, unless a terminal or a spreadsheet would act on them."""
+    lines = _lines(scores)
+    if path.suffix.lower() in (".tsv", ".csv"):
+        lines = map(inert, lines)
+    stream.writelines(map(plain, lines) if stream.isatty() else lines)
+
+
+def _lines(scores: Scores) -> Iterator[str]:
     """A token is cut where an entity ends inside it. Tags can show only the outermost entities."""
     expected, found = by_doc(scores.expected), by_doc(scores.found)
     for number, (doc, text) in enumerate(zip(scores.docs, scores.texts, strict=True)):

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.tokens import Doc
+from spacy.tokens import Span
 
 from spacy_nerfr.corpus.checks.checking import NOTE, Finding
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.log import Occurrence, quoted
-from spacy_nerfr.corpus.passage import Entity, LocatedDoc, Passage, build_doc
+from spacy_nerfr.corpus.log import Log, Occurrence, Place, quoted
+from spacy_nerfr.corpus.offsets import annotated_spans
+from spacy_nerfr.corpus.passage import ANSWERED, Entity, Linked, LocatedDoc, Passage, build_doc
+from spacy_nerfr.corpus.spans import snap_spans
 from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.language.blank import blank_pipeline
@@ -30,11 +32,13 @@ _PRECEDENT, _OTHER_EDGES = 1.5, 0.3
 
 
 class Suspect(NamedTuple):
-    """`sentence` has the suggested labels in place of the suspect ones."""
+    """`context` is what to correct. `suggested` replaces the spans in `place`, by character."""
 
     line: int
     detail: str
-    sentence: Doc
+    context: Span
+    place: range
+    suggested: list[Entity]
 
 
 def find_suspects(located: Sequence[LocatedDoc], lang: str, count: int) -> list[Suspect]:
@@ -64,12 +68,33 @@ def as_finding(file: str, suspects: Sequence[Suspect]) -> Finding:
 
 
 def as_entries(file: str, suspects: Sequence[Suspect]) -> list[Entry]:
-    """The suggestions are predictions, for someone to check."""
-    entries = [Entry.of(each.sentence) for each in suspects]
-    for entry, (line, detail, _) in zip(entries, suspects, strict=True):
-        entry.record |= {"origin": {"file": file, "line": line}, "suspect": detail}
-        entry.predicted = True
-    return entries
+    """One for each context, with all its suggestions. They are predictions, to be checked."""
+    together: dict[tuple[int, int], list[Suspect]] = {}
+    for each in suspects:
+        together.setdefault((id(each.context.doc), each.context.start), []).append(each)
+    return [_entry(file, own) for own in together.values()]
+
+
+def _entry(file: str, suspects: list[Suspect]) -> Entry:
+    line, _, context, *_ = suspects[0]
+    kept = [
+        (start, end, label)
+        for start, end, label in annotated_spans(context.doc)
+        if context.start_char <= start < end <= context.end_char
+        and not any(start < each.place.stop and each.place.start < end for each in suspects)
+    ]
+    first, suggested = context.start_char, [span for each in suspects for span in each.suggested]
+    spans = [Linked(a - first, b - first, label) for a, b, label in sorted([*kept, *suggested])]
+    words, spaces = [token.text for token in context], [bool(t.whitespace_) for t in context]
+    spaces[-1] = spaces[-1] and ANSWERED in context.doc.user_data
+    starts = [token.idx - first for token in context]
+    entities = snap_spans(spans, context.text, words, starts, line, Log(file, skip_invalid=True))
+    doc = build_doc([Passage(words, [], entities, spaces=spaces, spans=spans)], context.doc.vocab)
+    origin = {"file": file, "line": int(line)}
+    origin |= {"record": line.record} if isinstance(line, Place) else {}
+    why = "; and ".join(each.detail for each in suspects)
+    record = {"text": doc.text, "origin": origin, "suspect": why}
+    return Entry(doc, record, Entry.of(doc).mentions, predicted=True)
 
 
 def _second_opinion(encoded: Encoded) -> tuple[Ints, Floats, Floats]:
@@ -133,12 +158,16 @@ def _suspect(
         return " and ".join(names) or "O"
 
     labelled = data.tags[whole].clip(0)
-    suggested = labelled.copy()
+    suggested = np.zeros_like(labelled)
     suggested[own] = found[place]
-    words, spaces = [token.text for token in span], [bool(token.whitespace_) for token in span]
-    passage = Passage(words, [], entities(suggested), spaces=[*spaces[:-1], False])
+    names = [
+        (span[a:b].start_char, span[a:b].end_char, label) for a, b, label in entities(suggested)
+    ]
+    disputed = doc[tokens[own.start] : tokens[own.stop - 1] + 1]
     # A text's tokens may have been cut again, but all of them are from one line.
     lines = located[number].lines
     line = lines[min(tokens[own.start], len(lines) - 1)]
     detail = f"labelled {spelled(labelled)}; suggested {spelled(suggested)}"
-    return Suspect(line, detail, build_doc([passage], doc.vocab))
+    # A later answer replaces an earlier one only if it has the very same text.
+    context = doc[:] if ANSWERED in doc.user_data else span
+    return Suspect(line, detail, context, range(disputed.start_char, disputed.end_char), names)

@@ -6,7 +6,7 @@ import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, SENT_START
 from spacy.tokens import Span, SpanGroup
 
-from spacy_nerfr.corpus.passage import BEGIN, INSIDE, OUTSIDE
+from spacy_nerfr.corpus.passage import OUTSIDE, mark_entities
 from spacy_nerfr.decoding.levels import Found
 from spacy_nerfr.language.sentences import as_marks
 
@@ -24,13 +24,8 @@ def write_entities(found: Found, keep_entities: bool, set_sentences: bool) -> No
     annotated = text.is_annotated
     attributes = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID][: 4 if annotated else 2]
     columns: Any = np.zeros((len(text.iob), len(attributes) + set_sentences), dtype=np.uint64)
-    iob, types = columns[:, 0], columns[:, 1]
-    iob[:] = OUTSIDE
-    if len(spans.starts):
-        inside = spans.positions()
-        iob[inside] = INSIDE
-        iob[spans.starts] = BEGIN
-        types[inside] = labels[spans.labels].repeat(spans.ends - spans.starts)
+    columns[:, 0] = OUTSIDE
+    mark_entities(columns, spans.starts, spans.ends, labels[spans.labels])
     if annotated and keep_entities:
         before = np.concatenate([doc.to_array(attributes) for doc in text.docs])
         columns[text.taken, : len(attributes)] = before[text.taken]

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDX
+from spacy.attrs import IDX
 from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.offsets import annotated_spans
-from spacy_nerfr.corpus.passage import BEGIN, INSIDE, MISSING, OUTSIDE, Entity, entities_of
+from spacy_nerfr.corpus.passage import Entity, entities_of, set_entities
 from spacy_nerfr.support.progress import logger, warn
 
 from .corpora import Corpus
@@ -79,11 +77,4 @@ def levels_of(doc: Doc) -> dict[int, list[Entity]]:
 
 
 def _with(doc: Doc, entities: list[Entity]) -> Doc:
-    if entities == entities_of(doc):
-        return doc
-    values: Any = np.zeros((len(doc), 2), dtype=np.uint64)
-    values[doc.to_array(ENT_IOB) != MISSING, 0] = OUTSIDE
-    for start, end, label in entities:
-        values[start:end, 0], values[start:end, 1] = INSIDE, doc.vocab.strings.add(label)
-        values[start, 0] = BEGIN
-    return doc.copy().from_array([ENT_IOB, ENT_TYPE], values)
+    return doc if entities == entities_of(doc) else set_entities(doc.copy(), entities)

@@ -1,5 +1,6 @@
 """evaluate's details, train --curve, check --suspects and --fix."""
 
+import io
 import json
 import xml.etree.ElementTree as ElementTree
 from html.parser import HTMLParser
@@ -11,6 +12,10 @@ from samples import SAMPLE
 from spacy.training import iob_to_biluo, tags_to_entities
 
 import spacy_nerfr
+from spacy_nerfr.api.sources import read_source
+from spacy_nerfr.corpus.reading import ReadOptions
+from spacy_nerfr.evaluation.conlleval import write_predictions
+from spacy_nerfr.evaluation.predictions import score
 
 TRAIN, TEST = SAMPLE / "hi/train.conll", SAMPLE / "hi/test.conll"
 
@@ -89,6 +94,64 @@ def test_suspects_point_at_the_wrong_lines_and_can_be_written(run):
     assert all("suggested LOC on 'Patna'" in each["detail"] for each in finding["occurrences"])
     for task in json.loads(Path("s.json").read_bytes()):
         assert task["predictions"][0]["result"][0]["value"]["labels"] == ["LOC"]
+
+
+def exported(id, text, label, day):
+    start = text.index("Patna")
+    result = [{"value": {"start": start, "end": start + 5, "labels": [label]}}]
+    when = {"updated_at": f"2026-01-0{day}T10:00:00Z"}
+    return {"id": id, "data": {"text": text}, "annotations": [{"result": result} | when]} | when
+
+
+def test_a_suspect_that_is_corrected_in_label_studio_replaces_its_task(run):
+    texts = [f"It is far. The way to Patna is long {number} " for number in range(60)]
+    tasks = [exported(100 + n, t, "PER" if n == 7 else "LOC", 1) for n, t in enumerate(texts)]
+    Path("1.json").write_text(json.dumps(tasks))
+    options = "--suspects", 1, "-o", "s.json", "--to", "label-studio"
+    assert "1.json:1, task 107: labelled PER" in run("check", "1.json", "--lang", "en", *options)[1]
+    (task,) = json.loads(Path("s.json").read_bytes())
+    assert task["data"]["origin"]["record"] == "task 107"
+    assert task["predictions"][0]["result"][0]["value"]["labels"] == ["LOC"]
+    Path("2.json").write_text(json.dumps([exported(200, task["data"]["text"], "LOC", 2), *tasks]))
+    for files in (["2.json"], ["1.json", "2.json"], ["2.json", "1.json"]):
+        docs = read_source(files, spacy.blank("en"), ReadOptions())
+        assert [ent.label_ for doc in docs for ent in doc.ents] == ["LOC"] * 60
+
+
+def test_a_skipped_task_is_no_problem_and_rows_of_one_task_count_once(run):
+    tasks = [exported(1, "To Patna", "LOC", 1), exported(2, "In Patna", "LOC", 1)]
+    tasks[1]["annotations"][0]["was_cancelled"] = True
+    Path("a.json").write_text(json.dumps(tasks))
+    assert run("check", "a.json", "--lang", "en", "--strict")[0] == 0
+    assert "skipped" not in run("convert", "a.json", "b.jsonl", "--lang", "en")[2]
+    rows = [
+        {"id": 1, "annotation_id": day, "text": "To Patna", "updated_at": f"2026-01-0{day}"}
+        | {"ner": [{"start": 3, "end": 8, "labels": [label]}]}
+        for day, label in ((2, "LOC"), (1, "PER"))
+    ]
+    Path("a.json").write_text(json.dumps(rows))
+    assert result(run, "check", "a.json", "--lang", "en")["files"][0]["types"] == {"LOC": 1}
+
+
+def test_check_judges_spans_by_the_tokenizer_that_train_will_fit(run):
+    spans = [[0, 4, "Chemical"], [5, 9, "Chemical"]]
+    records = ({"text": f"zinc-2abc in {n} rats", "spans": spans} for n in range(30))
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert "overlapping" not in run("convert", "a.jsonl", "b.spacy", "--lang", "en")[2]
+    assert len(spacy_nerfr.read("b.spacy", "en")[0]) == 4
+    assert not result(run, "check", "a.jsonl", "--lang", "en")["findings"]
+
+
+def test_predictions_stay_text_in_a_spreadsheet_and_on_a_terminal(run, model):
+    Path("t.conll").write_text("=1+1\tB-LOC\na\x1b]0;x\x07\tO\n")
+    run("evaluate", model, "t.conll", "--predictions", "p.tsv")
+    assert Path("p.tsv").read_text().startswith("'=1+1 B-LOC")
+    terminal = type("Terminal", (io.StringIO,), {"isatty": lambda _: True})()
+    scores = score(spacy.blank("hi"), spacy_nerfr.read("t.conll", "hi"))
+    write_predictions(scores, terminal, Path("-"))
+    assert terminal.getvalue() == "=1+1 B-LOC O\na\\x1b]0;x\\x07 O O\n"
+    status, _, err = run("evaluate", model, "t.conll", "--errors", "x", "--output", "./x")
+    assert status == 1 and "a file each" in err
 
 
 def test_trial_models_are_quiet_in_all_their_threads(run, monkeypatch):
