@@ -35,28 +35,18 @@ class Fields:
         self._unseen = dict.fromkeys([*text_names, *filter(None, [id_name])])
         self._keys: dict[str, None] = {}  # those met while a name was unseen
         self._n_looked_at = self._n_textless = self._first_textless = 0
-        self._has_read = False
 
     def has_text(self, value: Any) -> bool:
-        """Whether a JSON value is a text, or holds one under a usual name."""
-        return bool(_text_key(value)) if isinstance(value, dict) else _are_texts(value)
+        """Whether a JSON value is texts, or holds one under a usual name."""
+        return any(isinstance(each, dict) and _text_key(each) for each in _records_in(value)[:1])
 
     def apply(self, block: Block) -> Block:
         """Each record with its `text` and its `id`."""
-        if self._unseen:
-            self._look_for_names(block)
-        found = Block()
-        for line, value in block:
-            if isinstance(value, dict):
-                if (record := self._record(value, line)) is not None:
-                    found.append((line, without_relations(record)))
-            elif _are_texts(value):
-                texts = [value] if isinstance(value, str) else value
-                found += [(line, {"text": text}) for text in texts]
-            else:
-                self.log.invalid(line, f"expected an object with a text, not {quoted(value)}")
-        self._has_read |= bool(found)
-        return found
+        block = [(line, record) for line, value in block for record in _records_in(value)]
+        if self._unseen or not self._keys:
+            self._look_for_names([record for _, record in block if isinstance(record, dict)])
+        records = ((line, self._record(record, line)) for line, record in block)
+        return [(line, without_relations(record)) for line, record in records if record]
 
     def apply_to_citations(self, block: Block) -> Block:
         """As PubTator has them: the title, and as the text the title and the abstract."""
@@ -105,19 +95,25 @@ class Fields:
         self._n_textless += 1
         self._first_textless = self._first_textless or line
 
-    def _look_for_names(self, block: Block) -> None:
-        for record in (value for _, value in block if isinstance(value, dict)):
+    def _look_for_names(self, records: list[Record]) -> None:
+        for record in records:
             self._keys |= dict.fromkeys(record)
             self._unseen = {name: None for name in self._unseen if _value(record, name) is _ABSENT}
-            self._n_looked_at += 1
-        lacks_text = self.text_names and all(name in self._unseen for name in self.text_names)
-        if self._keys and (lacks_text or self.id_name in self._unseen):
+        self._n_looked_at += len(records)
+        if self.text_names:
+            has_text = not all(name in self._unseen for name in self.text_names)
+        else:
+            has_text = "text" in self._keys or any(map(_text_key, records))
+        if records and (not has_text or self.id_name in self._unseen):
             raise self.lacks(self._keys, "field")
         if self._unseen and self._n_looked_at >= _MAX_LOOKED_AT:
             name, self._unseen = next(iter(self._unseen)), {}
             warn(f"{self.log.name}: no record so far has {name!r}. Check --text-field.")
 
-    def _record(self, record: Record, line: int) -> Record | None:
+    def _record(self, record: Any, line: int) -> Record | None:
+        if not isinstance(record, dict):
+            self.log.invalid(line, f"expected an object with a text, not {quoted(record)}")
+            return None
         if self.text_names:
             values = [_value(record, name) for name in self.text_names]
             if all(value is _ABSENT for value in values):
@@ -129,15 +125,12 @@ class Fields:
             record = with_field(record, "text", text, "text" in self.text_names)
         elif not isinstance(record.get("text"), str):
             if not (key := _text_key(record)):
-                if not self._has_read and "text" not in record and not any(self.log.flaws.values()):
-                    raise self.lacks(record, "field")
                 self.log.invalid(line, 'each line must be an object with a string named "text"')
                 return None
             record = {
                 "text" if k == key else k: v for k, v in record.items() if k == key or k != "text"
             }
             record["text"] = _as_text(record["text"])
-        self._has_read = True
         if self.id_name:
             value = _value(record, self.id_name)
             return with_field(record, "id", None if value is _ABSENT else value)
@@ -145,6 +138,19 @@ class Fields:
             key = next(filter(None, (_key(record, name) for name in _ID_KEYS)), None)
             return {"id": record[key]} | record if key else record
         return record
+
+
+def _records_in(value: Any) -> list[Any]:
+    """A JSON value is one record, bare texts, or a table by columns, as pandas writes it."""
+    if not isinstance(value, dict):
+        texts = value if isinstance(value, list) else [value]
+        return [{"text": text} for text in texts] if _are_texts(texts) else [value]
+    rows = next(iter(value.values()), None)
+    if not (rows and isinstance(rows, dict) and all(map(str.isdecimal, rows))):
+        return [value]
+    if all(isinstance(column, dict) and column.keys() == rows.keys() for column in value.values()):
+        return [{name: column[row] for name, column in value.items()} for row in rows]
+    return [value]
 
 
 def without_relations(record: Record) -> Record:
@@ -194,7 +200,9 @@ def _are_texts(value: Any) -> bool:
 
 
 def _as_text(value: Any) -> str:
-    return _joined(value) if isinstance(value, list) else "" if _is_null(value) else str(value)
+    if not isinstance(value, list):
+        return "" if _is_null(value) else str(value)
+    return _joined(value) if any(" " in part for part in value) else " ".join(value)  # tokens
 
 
 def _joined(parts: Iterable[str]) -> str:

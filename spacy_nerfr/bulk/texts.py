@@ -229,7 +229,7 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
         return "csv"
     if is_table:
         trial = _trial(text, name, told)
-        return _LABELLED if trial and _has_tagged_tokens(_docs(trial)) else "csv"
+        return _LABELLED if trial and _has_tagged_tokens(_docs(trial), text) else "csv"
     has_tags = _has_a_token_a_line(head.head, r"\s+")
     return _LABELLED if named or has_tags else "text"
 
@@ -251,11 +251,11 @@ def _has_labels(doc: Doc) -> bool:
     return doc.has_annotation("ENT_IOB") or not came_as_text(doc)
 
 
-def _has_tagged_tokens(docs: list[Doc]) -> bool:
-    """Texts with a class each can be read as tokens with tags, but those would hold spaces."""
+def _has_tagged_tokens(docs: list[Doc], text: str) -> bool:
+    """Texts with a class each can be read as tokens with tags, but most would hold spaces."""
     tokens = [token for doc in docs for token in doc]
-    has_outside = any(token.ent_iob_ == "O" for token in tokens)
-    return has_outside and 10 * sum(" " in token.text for token in tokens) <= len(tokens)
+    has_tags = any(token.ent_iob_ == "O" for token in tokens) or bool(re.search(r"\bI-\w", text))
+    return has_tags and 2 * sum(" " in token.text for token in tokens) < len(tokens)
 
 
 def _has_a_token_a_line(lines: list[str], separator: str) -> bool:
@@ -276,7 +276,12 @@ def _labelled(data: bytes, kind: str, options: TextOptions, log: Log) -> Iterato
     if kind == "spacy":  # a Doc's number in the file stands in for its line
         return _in_docbins(load_docbin(data, log.name, Vocab()), log.name, count(1))
     how = ReadOptions(options.format, options.encoding, None, options.skip_invalid)
-    reading = read_bytes(data, log.name, spacy.blank("xx"), how)
+    try:
+        reading = read_bytes(data, log.name, spacy.blank("xx"), how)
+    except NerfrError as error:
+        if "--labels" not in str(error):
+            raise
+        raise NerfrError(f"{error} For that option, run `nerfr convert` on it first.") from None
     log.flaws[Flaw.BAD_LINE] += reading.log.flaws.get(Flaw.BAD_LINE, [])
     if log.flaws[Flaw.BAD_LINE]:
         log.warn()

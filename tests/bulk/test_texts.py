@@ -108,12 +108,14 @@ def test_every_row_comes_out_with_its_fields(read, name, classes):
         ("a.json", '{\n"text": "a"\n}\n{\n"text": "b"\n}', ["a", "b"]),
         ("a.json", '[{"text": "a", "words": 4, "labels": ["news"]}, {"text": NaN}]', ["a", ""]),
         ("a.jsonl", '{"content": "a", "text": null}\n{"text": null}', ["a", ""]),
+        ("a.json", '{"id": {"0": 7, "1": 8}, "text": {"0": "a", "1": null}}', ["a", ""]),
         ("a.jsonl", "", []),
         ("a.csv", "id,text\n", []),
         # Labelled, beyond doubt.
         ("a.txt", "#begin document (a)\nAnn (PER)\nleft *\n#end document", ["Ann left "]),
         ("a.txt", "Ann B-PER\nleft O\nus O", ["Ann left us "]),
         ("a.csv", "text,label\nAnn,B-PER\nleft,O\nus,O", ["Ann left us "]),
+        ("a.csv", "word,tag\nNew York,B-LOC\nCity,I-LOC\nis,Other", ["New York City is "]),
         ("a.tsv.gz", "Ann\tB-PER\nleft\tO\n", ["Ann left "]),
         ("a.jsonl", '{"tokens": ["Ann", "left"], "ner_tags": ["B-PER", "O"]}', ["Ann left "]),
         ("a.json", '[{"id": 1, "data": {"text": "a"}}]', ["a"]),
@@ -150,6 +152,7 @@ def test_fields_can_be_named_and_joined(read, name, content):
         ("a.xml", "<rss></rss>", {}, "not PubMed's XML or BioC"),
         ("a.csv", "word,class\nAnn left,pos\nBo came,O", {}, "'word', 'class'.*--text-field"),
         ("a.jsonl", '{"source": "BBC", "body": "a"}', {}, "'source', 'body'.*--text-field"),
+        ("a.jsonl", '{"id": 1}\n{"text": "a"}\n', {}, "a.jsonl:1: each line must"),
         ("a.jsonl", '{"a": "b"}', {"text_fields": ["a", "c"]}, "no field 'c'.*--text-field"),
         ("a.csv", "n,text\n1,a", {"id_field": "m"}, "no column 'm'.*--id-field"),
         ("a.txt", "a", {"format": "text", "id_field": "m"}, "Leave out --text-field"),
@@ -244,7 +247,7 @@ def test_rows_are_those_that_the_standard_library_wrote(rows, separator):
 
 @pytest.mark.parametrize("name, options", [("o.csv", []), ("o.tsv.gz", ["--to", "table"])])
 def test_a_table_has_a_row_for_each_name(run, model, name, options):
-    records = [{"id": '=A1,"x"', "text": KNOWN}, {"text": ""}, {"pmid": -5, "text": KNOWN}]
+    records = [{"id": '=A1,"x"', "text": KNOWN}, {"text": ""}, {"pmid": -5.0, "text": KNOWN}]
     Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
     Path("b.txt").write_text(KNOWN, "utf-8")
     assert run("tag", model, "a.jsonl", "b.txt", "-o", name, *options)[0] == 0

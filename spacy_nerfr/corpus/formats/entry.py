@@ -14,6 +14,7 @@ from spacy_nerfr.corpus.tags import is_clear_tag
 # Under which tools keep a text's annotation. What a record had there is out of date.
 SPAN_KEYS = ("spans", "ents", "entities", "label", "labels")
 _OUT_OF_DATE = ("text", "_input_hash", "_task_hash", "_view_id")
+_ID_KEYS = ("id", "pmid", "PMID", "Pmid", "pubmed_id", "document_id", "doc_id")
 VERDICTS = ("accept", "reject", "ignore")  # Prodigy's, under `answer`
 
 
@@ -46,8 +47,9 @@ class Entry:
     @property
     def id(self) -> str:
         """The record's, or else its number."""
-        own = self.record.get("id")
-        return str((self.number or "") if own in (None, "") else own)
+        values = (self.record.get(key) for key in _ID_KEYS)
+        own = next((each for each in values if each not in (None, "")), self.number or "")
+        return str(int(own) if isinstance(own, float) and own.is_integer() else own)  # from pandas
 
     @property
     def fields(self) -> dict[str, Any]:
