@@ -15,6 +15,8 @@ SECTIONS = {
     "raw-speed": "raw_speed:raw_speed",
     "choosing": "raw_speed:choosing",
     "offsets": "real_text:offsets",
+    "retyped": "real_text:retyped",
+    "any-case": "real_text:any_case",
     "nested": "real_text:nested",
     "loop": "labelling:loop",
     "raw": "quality:raw_text",

@@ -1,16 +1,33 @@
-"""The sections on text as people write it, and on nested entities. All use `accuracy`."""
+"""The sections on text as people write it, and on nested entities."""
 
+import re
 import time
+import unicodedata
+from collections.abc import Callable
+from html.entities import codepoint2name
+from itertools import accumulate
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 import spacy_nerfr
-from spacy_nerfr.corpus.offsets import as_text
+from spacy_nerfr.corpus.offsets import annotated_spans, as_text
+from spacy_nerfr.corpus.passage import Entity
+from spacy_nerfr.evaluation.predictions import as_typed
+from spacy_nerfr.features.text.words import MARKS
 
-from .corpora import load
+from .corpora import load, sentences
 from .page import table
 from .run import Run
+
+Paragraph = tuple[str, list[Entity]]
+# Gives what stands for each character of a text.
+Retyping = Callable[[str], list[str]]
+
+_COLUMNS = 70
+_SENTENCES_A_PARAGRAPH = 5
+_NAMES_A_LIST = 10
 
 
 def _trained(name: str, nested: bool = False) -> Language:
@@ -51,3 +68,104 @@ def nested(run: Run) -> str:
             ["`--nested`" if is_nested else "flat", _f1(nlp, test), _f1(nlp, joined), *seconds]
         )
     return table(["genia", "F1, tokens", "F1, joined by spaces", "Training, s", "Tagging, s"], rows)
+
+
+def retyped(run: Run) -> str:
+    ways: dict[str, Retyping] = {
+        "As written": list,
+        "Wrapped": lambda text: _wrapped(text, hyphenate=False),
+        "Wrapped, hyphenated": lambda text: _wrapped(text, hyphenate=True),
+        "HTML entities": _escaped,
+    }
+    rows = []
+    for name in ("es", "hi", "bc5cdr"):
+        corpus = load(name)
+        nlp = spacy_nerfr.train(corpus.train, corpus.lang)
+        docs = corpus.test
+        texts = [(d.text, annotated_spans(d)) for d in docs] if corpus.is_text else _joined(docs)
+        names = [text[start:end] for text, spans in texts for start, end, _ in spans]
+        firsts = range(0, len(names), _NAMES_A_LIST)
+        lists = nlp.pipe("\n".join(names[at : at + _NAMES_A_LIST]) for at in firsts)
+        merged = sum("\n" in span.text for doc in lists for span in doc.ents)
+        marks = "" if corpus.is_text else MARKS  # which files of tokens leave on some names
+        scores = (f"{_retyped_f1(nlp, texts, way, marks):.1f}" for way in ways.values())
+        rows.append([name, *scores, f"{merged} of {len(names):,}"])
+    return table(["Test F1", *ways, "Names merged in lists"], rows)
+
+
+def _joined(docs: list[Doc]) -> list[Paragraph]:
+    typed, paragraphs = list(map(as_typed, sentences(docs))), []
+    for first in range(0, len(typed), _SENTENCES_A_PARAGRAPH):
+        text, spans = "", []
+        for doc in typed[first : first + _SENTENCES_A_PARAGRAPH]:
+            spans += [(len(text) + a, len(text) + b, label) for a, b, label in annotated_spans(doc)]
+            text += doc.text + " "
+        paragraphs.append((text.rstrip(), spans))
+    return paragraphs
+
+
+def _wrapped(text: str, hyphenate: bool) -> list[str]:
+    """A word that does not fit may be broken after a hyphen of its own, or between letters."""
+    typed, line_start = list(text), 0
+
+    def may_break(at: int) -> bool:
+        return text[at].isalpha() and all(_is_letter(each) for each in text[at - 3 : at + 3])
+
+    for word in re.finditer(r"\S+", text):
+        if word.end() - line_start > _COLUMNS and word.start() > line_start:
+            places = range(word.start() + 3, min(line_start + _COLUMNS, word.end() - 2))
+            own = [at for at in places if text[at - 1] == "-"]
+            if hyphenate and (breaks := own or list(filter(may_break, places))):
+                line_start = breaks[-1]
+                typed[line_start - 1] += "\n" if own else "-\n"
+            else:
+                line_start = word.start()
+                typed[line_start - 1] = "\n"
+    return typed
+
+
+def _is_letter(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LM"
+
+
+def _escaped(text: str) -> list[str]:
+    """Every character that has a name in HTML 4, each apostrophe, and every third space."""
+    names = codepoint2name | {ord("'"): "#39"}
+    typed = [f"&{names[ord(each)]};" if ord(each) in names else each for each in text]
+    for space in list(re.finditer(" ", text))[::3]:
+        typed[space.start()] = "&nbsp;"
+    return typed
+
+
+def _retyped_f1(nlp: Language, texts: list[Paragraph], retype: Retyping, marks: str) -> float:
+    """What is found is moved back to its place in the text as written."""
+    expected, found = set(), set()
+    for number, (text, spans) in enumerate(texts):
+        typed = retype(text)
+        places = {at: i for i, at in enumerate(accumulate(map(len, typed), initial=0))}
+        ents = nlp("".join(typed)).ents
+        ours = [(places.get(e.start_char, 0), places.get(e.end_char, 0), e.label_) for e in ents]
+        for side, own in ((expected, spans), (found, ours)):
+            for start, end, label in own:
+                name = text[start:end]
+                side.add((number, end - len(name.lstrip(marks)), name.strip(marks), label))
+    return 200 * len(expected & found) / (len(expected) + len(found))
+
+
+def any_case(run: Run) -> str:
+    rows = []
+    for name in ("es", "nl"):
+        corpus = load(name)
+        docs = corpus.test
+        cases = [docs, *([_in_case(d, case) for d in docs] for case in (str.lower, str.upper))]
+        for is_on in (False, True):
+            nlp = spacy_nerfr.train(corpus.train, corpus.lang, pos=True, any_case=is_on)
+            rows.append([name + ", `--any-case`" * is_on, *(_f1(nlp, each) for each in cases)])
+        nlp = spacy_nerfr.train(corpus.train, corpus.lang, any_case=True)
+        rows.append([f"{rows[-1][0]}, raw text", *(_f1(nlp, each, raw=True) for each in cases)])
+    return table(["Test F1", "As written", "Lower case", "Capitals"], rows)
+
+
+def _in_case(doc: Doc, case: Callable[[str], str]) -> Doc:
+    kept: list[Any] = ["TAG", "SENT_START", "ENT_IOB", "ENT_TYPE"]
+    return Doc(doc.vocab, [case(token.text) for token in doc]).from_array(kept, doc.to_array(kept))

@@ -56,6 +56,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     raw_text: Path | None = None
     gazetteer: Annotated[tuple[_Name, ...], BeforeValidator(_names)] = ()
     nested: bool = False
+    any_case: bool = False
     tokenizer: str | None = None
     seed: Annotated[StrictInt, Field(ge=0, le=2**32 - 1)] | None = None
     resume: _Name | None = None
@@ -110,6 +111,8 @@ def with_options(component: Block, options: Options) -> Block:
         over["features"]["raw_text"] = _clusters(options.raw_text)
     if options.nested:
         over["nested"] = True
+    if options.any_case:
+        over["any_case"] = True
     for number, names in enumerate(options.gazetteer, start=1):
         group: Block = {"@misc": "nerfr.gazetteer.v1", "path": names, "ignore_case": None}
         group |= {"skip_invalid": True} if options.skip_invalid else {}

@@ -37,6 +37,7 @@ def train(
     raw_text: _File = None,
     gazetteer: _File | Iterable[str | PathLike[str]] = None,
     nested: bool = False,
+    any_case: bool = False,
     tokenizer: str | None = None,
     seed: int | None = None,
     resume: _File = None,

@@ -65,6 +65,10 @@ def train(
     nested: Annotated[
         bool, typer.Option("--nested", help="Also learn the entities inside other entities.")
     ] = False,
+    any_case: Annotated[
+        bool,
+        typer.Option("--any-case", help="Also learn to tag text in lower case or in capitals."),
+    ] = False,
     tokenizer: Annotated[
         str | None,
         typer.Option(help="auto, biomedical or stock. By default, the one that best fits TRAIN."),

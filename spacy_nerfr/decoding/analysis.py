@@ -8,7 +8,7 @@ import numpy as np
 
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.features.text.layout import Text
-from spacy_nerfr.support.arrays import Floats, Ints
+from spacy_nerfr.support.arrays import Bools, Floats, Ints
 
 from .consistency import Demand, revise
 from .models.base import Model
@@ -76,6 +76,10 @@ class Analysis:
         np.multiply.at(chances, owners, self.sentence_confidence())
         return chances
 
+    def deciding(self, position: int) -> tuple["Analysis", int]:
+        """The analysis whose weights tagged a position, and by how much its own number is less."""
+        return self, 0
+
     def by_token(self, spans: Spans) -> Spans:
         """The same spans over the batch's tokens."""
         tokens, lasts = self.text.tokens, spans.ends - 1
@@ -83,3 +87,47 @@ class Analysis:
         while np.count_nonzero(on_mark := self.text.peeled[lasts]):
             lasts = lasts - on_mark
         return Spans(tokens[spans.starts], tokens[lasts] + 1, spans.labels)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ByCase(Analysis):
+    """Two analyses as one: of the sentences that `is_second` leaves out, and of the others.
+
+    It has no evidence of its own, so ask `deciding` for that.
+    """
+
+    parts: tuple[Analysis, Analysis]
+    is_second: Bools  # (positions,)
+
+    @classmethod
+    def joining(cls, text: Text, first: Analysis, second: Analysis, chosen: Bools) -> Self:
+        """chosen: (sentences,), those of `second`."""
+        where, model, none = chosen.repeat(np.diff(text.starts)), first.model, first.evidence[:0]
+        rules, tags = (
+            _dealt(where, first.rules, second.rules),
+            _dealt(where, first.tags, second.tags),
+        )
+        spans = model.tagset.spans(tags)
+        return cls(model, text, none, rules, tags, spans, parts=(first, second), is_second=where)
+
+    def marginals(self) -> Floats:
+        return _dealt(self.is_second, *(each.marginals() for each in self.parts))
+
+    def confidence(self) -> Floats:
+        where = self.is_second[self.spans.starts]
+        return _dealt(where, *(each.confidence() for each in self.parts))
+
+    def certainty(self) -> tuple[Floats, Floats]:
+        doubts, sentences = zip(*(each.certainty() for each in self.parts), strict=True)
+        where = self.is_second[self.text.starts[:-1]]
+        return _dealt(self.is_second, *doubts), _dealt(where, *sentences)
+
+    def deciding(self, position: int) -> tuple[Analysis, int]:
+        own = self.is_second[position]
+        return self.parts[int(own)], int(np.count_nonzero(self.is_second[:position] != own))
+
+
+def _dealt(is_second: Bools, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    both = np.empty((len(is_second), *first.shape[1:]), dtype=first.dtype)
+    both[~is_second], both[is_second] = first, second
+    return both

@@ -70,6 +70,8 @@ def _to_data(tagger: Tagger) -> dict[str, Any]:
         "consistency": tagger.consistency,
         "inner": list(map(_to_data, tagger.inner)),
         "known_names": tagger.known_names.to_data() if tagger.known_names else None,
+        "caseless": _to_data(tagger.caseless) if tagger.caseless else None,
+        "needs_case": tagger.needs_case,
     }
 
 
@@ -113,7 +115,15 @@ def _from_data(data: dict[str, Any], source: str) -> Tagger:
     if set(consistency) - RULES.keys() or labels - set(tagset.labels):
         raise ValueError("a rule or an inner level is unknown")
     known = None if names is None else KnownNames.from_data(names, featurizer.spelling)
-    return Tagger(featurizer, model, lexicon, data["threshold"], scorers, consistency, inner, known)
+    tagger = Tagger(
+        featurizer, model, lexicon, data["threshold"], scorers, consistency, inner, known
+    )
+    tagger.needs_case = bool(data.get("needs_case"))
+    if data.get("caseless"):
+        tagger.caseless = other = _from_data(data["caseless"], source)
+        if other.model.tagset.names != tagset.names or not other.featurizer.spelling.lower:
+            raise ValueError("the weights for text with no case do not match the others")
+    return tagger
 
 
 def _read_tagset(labels: list[str], scheme: str) -> TagSet:

@@ -1,7 +1,8 @@
 """A trained featurizer and model, at work on Docs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from spacy.tokens import Doc
 
@@ -14,9 +15,10 @@ from spacy_nerfr.features.featurizer import Featurizer
 from spacy_nerfr.features.gazetteer.names import Names
 from spacy_nerfr.features.known_names import KnownNames
 from spacy_nerfr.features.text.layout import Text
+from spacy_nerfr.features.text.word_table import WordTable
 from spacy_nerfr.language.fitted.columns import Columns
 
-from .analysis import Analysis
+from .analysis import Analysis, ByCase
 from .constraints import free_rules, require_given
 from .levels import Found, flat, nested
 from .lexicon import require_names
@@ -29,6 +31,8 @@ class Tagger:
     threshold    the score that its entities should reach
     consistency  the names of the rules that revise its first tags
     inner        the taggers of further levels of nested entities, as `levels.nested` takes them
+    caseless     the tagger for sentences that have only small letters, or only capitals
+    needs_case   it has none, and learned from text with both
     """
 
     featurizer: Featurizer
@@ -39,6 +43,8 @@ class Tagger:
     consistency: Sequence[str] = ()
     inner: Sequence["Tagger"] = ()
     known_names: KnownNames | None = None
+    caseless: "Tagger | None" = None
+    needs_case: bool = False
 
     def __post_init__(self) -> None:
         own = self.featurizer
@@ -57,7 +63,13 @@ class Tagger:
     @property
     def parts(self) -> list["Tagger"]:
         """Itself, and every tagger that it holds."""
-        return [self, *(part for each in self.inner for part in each.parts)]
+        held = filter(None, (self.caseless, *self.inner))
+        return [self, *(part for each in held for part in each.parts)]
+
+    def featurizer_of(self, analysis: Analysis) -> Featurizer:
+        """The one whose features the weights of a `deciding` analysis are for."""
+        is_lower = analysis.text.table.spelling.lower
+        return (self.caseless if self.caseless and is_lower else self).featurizer
 
     def find(
         self, docs: Sequence[Doc] | Columns, keep_entities: bool, threshold: float, scored: bool
@@ -68,7 +80,23 @@ class Tagger:
 
     def analyse(self, docs: Sequence[Doc] | Columns, keep_entities: bool = True) -> Analysis:
         """With `keep_entities`, those already on the Docs constrain the rest."""
-        text, evidence = self._read(docs, keep_entities)
+        if not self.caseless:
+            return self._analyse(partial(Text, docs, keep_entities=keep_entities), keep_entities)
+        laid_out = []
+
+        def with_case(table: WordTable, reach: int) -> Text:
+            text = Text(docs, table, reach, keep_entities)
+            laid_out.append((text, chosen := text.without_case(text.starts) > 0))
+            return text.only(~chosen, table, reach) if chosen.any() else text
+
+        first, ((text, chosen),) = self._analyse(with_case, keep_entities), laid_out
+        if not chosen.any():
+            return first
+        second = self.caseless._analyse(partial(text.only, chosen), keep_entities)
+        return second if chosen.all() else ByCase.joining(text, first, second, chosen)
+
+    def _analyse(self, lay_out: Callable[[WordTable, int], Text], keep_entities: bool) -> Analysis:
+        text, evidence = self._read(lay_out)
         added = tuple((scorer.kind, scorer(text)) for scorer in self.scorers if len(text))
         for _, rows in added:
             evidence.scores[:, : len(self.model.tagset)] += rows
@@ -81,17 +109,17 @@ class Tagger:
         analysis = replace(analysis, added=added) if added else analysis
         return analysis.revised(self.consistency) if self.consistency else analysis
 
-    def _read(self, docs: Sequence[Doc] | Columns, keep_entities: bool) -> tuple[Text, Evidence]:
+    def _read(self, lay_out: Callable[[WordTable, int], Text]) -> tuple[Text, Evidence]:
         featurizer = self.featurizer
         if not isinstance(self.model, LinearModel):
-            text = Text(docs, featurizer.word_table(), featurizer.reach, keep_entities)
+            text = lay_out(featurizer.word_table(), featurizer.reach)
             return text, self.model.evidence(featurizer.encode(text))
         try:
             cache = self._idle.pop()
         except IndexError:
             cache = WordScores(featurizer, self.model.weights)
         cache.make_room()
-        text = Text(docs, cache.table, featurizer.reach, keep_entities)
+        text = lay_out(cache.table, featurizer.reach)
         evidence = Evidence(cache(text))
         self._idle.append(cache)
         return text, evidence

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from heapq import nlargest
 from itertools import islice
 
@@ -11,14 +12,16 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.formats.html import marked_up
+from spacy_nerfr.decoding.analysis import Analysis
 from spacy_nerfr.decoding.tagger import Tagger
+from spacy_nerfr.features.featurizer import Featurizer
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.pipeline.batched import batches
 from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.support.escaping import html_text
 
 from .explain.account import Contribution
-from .explain.decisions import named, weights_in
+from .explain.decisions import Weights, named, weights_in
 from .explain.listings import Listing
 from .explain.page import render_page
 from .mistakes import CONTEXT, KINDS, Mistake, by_doc, confusions, mistakes_in
@@ -122,9 +125,8 @@ def causes_of(
 def _causes_in(
     docs: dict[int, Doc], mistakes: list[Mistake], expected: list[Mention], tagger: Tagger
 ) -> list[list[Contribution]]:
-    revised = tagger.analyse(list(docs.values()), keep_entities=False)
-    analysis, tagset = revised.first or revised, tagger.model.tagset
-    features = tagger.featurizer.encode(analysis.text)
+    analysis = tagger.analyse(list(docs.values()), keep_entities=False)
+    tagset, encode = tagger.model.tagset, cache(Featurizer.encode)
     starts = [number << 32 | doc.to_array(IDX).astype(np.int64) for number, doc in docs.items()]
     places = np.concatenate(starts)[analysis.text.tokens]
 
@@ -143,12 +145,20 @@ def _causes_in(
     for _, rows in sorted(by_length.items()):
         tagset.write(Spans(*np.array(rows).T), right)
 
-    causes = []
+    causes: list[tuple[Analysis, list[Weights]]] = []
     for mistake in mistakes:
         sides = [each for each in (mistake.expected, mistake.found) if each]
         region = positions(sides[0].doc, min(m.start for m in sides), max(m.end for m in sides))
-        found = weights_in(analysis, features, region, right) if region else []
+        part, shift = analysis.deciding(region.start if region else 0)
+        part, region = part.first or part, range(region.start - shift, region.stop - shift)
+        features = encode(tagger.featurizer_of(part), part.text)
+        # A name may run on into a sentence that the other case has.
+        region = region[: len(part.text) - region.start]
+        found = weights_in(part, features, region, right[shift:]) if region else []
         found = [each for each in found if each[2] > each[3]]
-        causes.append(nlargest(_CAUSES_SHOWN, found, key=lambda each: each[2] - each[3]))
-    names = iter(named(analysis, tagger.featurizer, [each for own in causes for each in own]))
-    return [list(islice(names, len(own))) for own in causes]
+        causes.append((part, nlargest(_CAUSES_SHOWN, found, key=lambda each: each[2] - each[3])))
+    names = {}
+    for part in {part for part, _ in causes}:
+        weights = [each for its, own in causes if its is part for each in own]
+        names[part] = iter(named(part, tagger.featurizer_of(part), weights))
+    return [list(islice(names[part], len(own))) for part, own in causes]

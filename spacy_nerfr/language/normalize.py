@@ -159,7 +159,7 @@ class Spelling:
         if data is None:
             return cls(1)
         if data["version"] not in range(1, LATEST + 1):
-            raise ValueError("its spelling of words is from a later spacy-nerfr")
+            raise ValueError("the way to read words is unknown")
         return cls(int(data["version"]), bool(data["urdu"]), bool(data["lower"]))
 
 

@@ -27,7 +27,7 @@ class Alternatives(NamedTuple):
 
 def alternatives(analysis: Analysis, n: int, keep_entities: bool) -> list[Alternatives]:
     """For the analysis of one Doc."""
-    text, model = analysis.text, analysis.model
+    text = analysis.text
     (doc,) = text.docs
     # The model never sees a type that it does not know, so those on the Doc are added here.
     given = {span.start: span for span in doc.ents} if keep_entities else {}
@@ -37,11 +37,10 @@ def alternatives(analysis: Analysis, n: int, keep_entities: bool) -> list[Altern
         fixed = [given[i] for i in range(sentence.start, sentence.end) if i in given]
         # In BIO, sequences that differ only on a glued mark have the same entities.
         merged: dict[tuple[tuple[int, int, int], ...], Candidate] = {}
-        rows = slice(first, end)
-        for tags, probability in model.search.n_best(
-            analysis.evidence[rows], analysis.rules[rows], n
-        ):
-            starts, ends, labels = model.tagset.spans(tags)
+        own, shift = analysis.deciding(first)
+        rows = slice(first - shift, end - shift)
+        for tags, probability in own.model.search.n_best(own.evidence[rows], own.rules[rows], n):
+            starts, ends, labels = own.model.tagset.spans(tags)
             spans = doc_spans(analysis, Spans(starts + first, ends + first, labels))
             ents = tuple(filter_spans(fixed + spans))
             key = tuple((span.start, span.end, span.label) for span in ents)

@@ -27,6 +27,7 @@ _DEFAULTS: dict[str, Any] = {
     "lexicon": None,
     "encoder": None,
     "nested": False,
+    "any_case": False,
     "overwrite": False,
     "spans_key": None,
     "threshold": None,
@@ -61,6 +62,7 @@ def make_recognizer(
     lexicon: Any,
     encoder: Any,
     nested: bool,
+    any_case: bool,
     overwrite: bool,
     spans_key: str | None,
     threshold: float | None,
@@ -71,6 +73,7 @@ def make_recognizer(
 
     block = {"preset": preset, "features": features, "pos": pos, "scheme": scheme, "nested": nested}
     block |= {"learner": learner, "selection": selection, "lexicon": lexicon, "encoder": encoder}
+    block["any_case"] = any_case
     recognizer = Recognizer(
         nlp, name, block, overwrite, spans_key, threshold, set_sentences, scorer
     )

@@ -16,7 +16,6 @@ from spacy_nerfr.decoding import model_file
 from spacy_nerfr.decoding.levels import Found
 from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.language.fitted.columns import Columns
-from spacy_nerfr.language.glued import GluedDandaWatch
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.pretrained.scorer import encoder_scorer
 from spacy_nerfr.support.checks import require_range
@@ -32,6 +31,7 @@ from spacy_nerfr.training.trainer import Trainer
 
 from .alternatives import MAX_CANDIDATES, Alternatives, alternatives
 from .batched import BatchedPipe
+from .input_watch import InputWatch
 from .upstream import annotate, pool_strings, require_docs
 from .writing import write_entities, write_spans
 
@@ -64,7 +64,7 @@ class Recognizer(BatchedPipe):
         self._tagger: Tagger | None = None
         self._added_labels: list[str] = []
         self._fitted_here = False
-        self._dandas = GluedDandaWatch()
+        self._watch = InputWatch()
 
     @cached_property
     def settings(self) -> Settings:
@@ -125,8 +125,7 @@ class Recognizer(BatchedPipe):
         """Writes nothing to the Docs. A `threshold` replaces our own for this call."""
         threshold = self.threshold if threshold is None else threshold
         found = self.tagger.find(docs, not self.overwrite, threshold, scored)
-        if not isinstance(docs, Columns):
-            self._dandas.look(found.analyses[0].text.orths, docs[0], self.nlp)
+        self._watch.look(found.analyses[0].text, self.tagger.needs_case, self.nlp)
         return found
 
     def n_best(self, doc: Doc, n: int, *, keep_entities: bool = False) -> list[Alternatives]:

@@ -40,6 +40,7 @@ class Settings:
     nested: bool = False
     tries_rules: bool = False  # those of `decoding.consistency`
     keeps_names: bool = True  # as checksums, for `evaluate`
+    any_case: bool = False
 
     @property
     def tunes_on_dev(self) -> bool:
@@ -105,6 +106,7 @@ def settings_of(block: Mapping[str, Any]) -> Settings:
         bool(block.get("nested")),
         preset["preset"].get("tries_rules", False),
         preset["preset"].get("keeps_names", True),
+        bool(block.get("any_case")),
     )
 
 

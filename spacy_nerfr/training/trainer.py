@@ -27,7 +27,7 @@ from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.pretrained.scorer import encoder_scorer
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, quietly
 
 from .corpora import Corpus, docs_of, gold_of, sources_of, weighted, with_open_types
 from .levels import Levels
@@ -55,7 +55,8 @@ class Trainer:
 
     dev        what a learner may tune on
     labels     types that get tags even if the data lacks them
-    decisions  what trials have shown, for each level of nesting
+    decisions  what trials have shown, for each level of nesting and each case
+    lower      it reads every word in lower case, as for the second tagger of `any_case`
     """
 
     settings: Settings
@@ -64,7 +65,10 @@ class Trainer:
     corpora: Sequence[Corpus] = ()
     dev: Sequence[Doc] = ()
     labels: Sequence[str] = ()
-    decisions: dict[int, dict[str, Decision]] = field(default_factory=lambda: defaultdict(dict))
+    decisions: dict[tuple[int, bool], dict[str, Decision]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    lower: bool = field(default=False, kw_only=True)
 
     def add(self, corpus: Corpus) -> None:
         self.corpora = [*self.corpora, corpus]
@@ -74,11 +78,11 @@ class Trainer:
         if not any(map(len, docs_of(self.corpora))):
             raise NerfrError("The training data is empty.")
         if not self.settings.nested:
-            return self._fit_level(0, self.corpora, self.dev, self.labels, start)
+            return self._fit_cases(0, self.corpora, self.dev, self.labels, start)
         levels = Levels(self.corpora, self.dev)
         starts = chain([start], start.inner if start else (), repeat(None))
         outer, *inner = (
-            self._fit_level(number, corpora, dev, [*self.labels, *levels.labels], before)
+            self._fit_cases(number, corpora, dev, [*self.labels, *levels.labels], before)
             for number, ((corpora, dev), before) in enumerate(zip(levels, starts, strict=False))
         )
         names = (each.known_names for each in (outer, *inner))
@@ -107,12 +111,30 @@ class Trainer:
         data = with_open_types(data, sources, corpora, settings.learner)
         is_gold = np.array([corpus.is_gold for corpus in corpora])[sources]
         sentences = weighted(data, sources, corpora)
-        return Encoded(settings, data, text, sentences, is_gold, self.decisions[level])
+        return Encoded(settings, data, text, sentences, is_gold, self.decisions[level, self.lower])
 
     def featurize(self, templates: Sequence[Template], docs: Sequence[Doc]) -> Featurized:
         """Fit the templates and their reductions."""
-        training = read_training(templates, docs, self.nlp)
+        training = read_training(templates, docs, self.nlp, self.lower)
         return Featurized(training, *fit_featurizer(training, templates))
+
+    def _fit_cases(
+        self,
+        level: int,
+        corpora: Sequence[Corpus],
+        dev: Sequence[Doc],
+        labels: Sequence[str],
+        start: Tagger | None,
+    ) -> Tagger:
+        """One set of weights for both would cost text as written over a point."""
+        tagger = self._fit_level(level, corpora, dev, labels, start)
+        if not (start.caseless if start else self.settings.any_case):
+            return tagger
+        logger.info("Training again, for text with no case.")
+        second = replace(self, settings=replace(self.settings, keeps_names=False), lower=True)
+        with quietly():
+            caseless = second._fit_level(level, corpora, dev, labels, start and start.caseless)
+        return replace(tagger, caseless=caseless, needs_case=False)
 
     def _fit_level(
         self,
@@ -127,13 +149,14 @@ class Trainer:
             raise NerfrError("The model has an encoder. To go on training, name that as `encoder`.")
         lexicon = start.lexicon if start else None
         if settings.lexicon and not start:
-            lexicon = settings.lexicon(gold_of(corpora) or docs_of(corpora), self.nlp)
+            lexicon = settings.lexicon(gold_of(corpora) or docs_of(corpora), self.nlp, self.lower)
             labels = [*lexicon.labels, *labels]
         encoded = self.encode(corpora, labels, start, level)
         if dev:
             to_tune_on = encode_more(encoded.data, dev)
             encoded = replace(encoded, data=replace(encoded.data, dev=to_tune_on))
         known = _known_names(encoded, start) if settings.keeps_names else None
+        needs_case = start.needs_case if start else encoded.text.has_case
         rules = start.consistency if start else ()
         if settings.tries_rules and not start:
             rules = helpful_rules(encoded)
@@ -148,12 +171,16 @@ class Trainer:
             model = learn(settings, data)
         threshold = start.threshold if start else settings.threshold
         parts = compact(data.featurizer, model)
-        return Tagger(*parts, lexicon, threshold, scorers, rules, known_names=known)
+        return Tagger(
+            *parts, lexicon, threshold, scorers, rules, known_names=known, needs_case=needs_case
+        )
 
 
-def read_training(windows: Sequence[Window], docs: Sequence[Doc], nlp: Language) -> TrainingText:
+def read_training(
+    windows: Sequence[Window], docs: Sequence[Doc], nlp: Language, lower: bool = False
+) -> TrainingText:
     """Refuses data that nothing can be learned from."""
-    training = TrainingText(docs, windows, nlp)
+    training = TrainingText(docs, windows, nlp, lower=lower)
     if not training.gold.labels:
         raise NerfrError(
             "The training data has no entities, so there is nothing to learn. Check the file "

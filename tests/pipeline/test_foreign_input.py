@@ -33,7 +33,7 @@ def reloaded(source, nlp):
 def test_a_glued_danda_is_reported_once_and_the_tokenizer_stays(trained, glued):
     nlp, text = reloaded(trained, spacy.blank("hi")), f"वह {glued} हम गए"
     (message,) = warnings_of(nlp, "वह आया। हम गए।", text, text)
-    assert glued in message and "nerfr.tokenizer.v1" in message
+    assert glued in message and "nerfr.tokenizer.v3" in message
     assert nlp(text)[1].text == glued
 
 

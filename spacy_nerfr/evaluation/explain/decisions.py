@@ -1,6 +1,7 @@
 """Why each entity of a text was chosen."""
 
 import re
+from functools import cache
 from itertools import repeat
 
 import numpy as np
@@ -44,11 +45,16 @@ def explain_text(nlp: Language, text: str | Doc) -> list[Decision]:
     tagger, keep = recognizer.tagger, not recognizer.overwrite
     given = {(s.start, -s.end): Decision(s, 1.0, fixed=True) for s in doc.ents if keep}
     found, taggers = recognizer.find([doc], scored=True), (tagger, *tagger.inner)
-    features = [t.featurizer.encode(a.text) for t, a in zip(taggers, found.analyses, strict=True)]
+    encode = cache(Featurizer.encode)
     assert found.scores is not None
     for (level, number), score in zip(found.origins.tolist(), found.scores.tolist(), strict=True):
-        own = found.analyses[level], taggers[level].featurizer, features[level]
-        decision = _decide(*own, number, score)
+        start = found.analyses[level].spans.starts[number]
+        own, shift = found.analyses[level].deciding(start)
+        featurizer, number = (
+            taggers[level].featurizer_of(own),
+            int(own.spans.starts.searchsorted(start - shift)),
+        )
+        decision = _decide(own, featurizer, encode(featurizer, own.text), number, score)
         given.setdefault((decision.entity.start, -decision.entity.end), decision)
     return Shown(given[place] for place in sorted(given))
 

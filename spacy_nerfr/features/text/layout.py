@@ -6,6 +6,7 @@ attribute at an offset is only a shift.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
@@ -106,6 +107,29 @@ class Text:
         self.orths = self.orths.copy()
         self.orths[at] = np.array(meanings, dtype=np.uint64)
 
+    def only(self, chosen: Bools, table: WordTable, reach: int) -> "Text":
+        """The same Docs, read by another table, with positions in the chosen sentences alone."""
+        other = copy(self)
+        other.table, other.reach, other._results = table, reach, {}
+        vars(other).pop("sentences", None)
+        tokens = self.tokens[chosen.repeat(np.diff(self.starts))]
+        types = np.zeros(len(self.orths), dtype=np.int32)
+        types[tokens] = table.number(self.orths[tokens], self.strings)
+        other.starts, other.tokens, other.peeled, other.padded, other.words = _lay_out(
+            types, self.is_start, table.blank, table.marks, reach
+        )
+        return other
+
+    def without_case(self, bounds: Ints) -> Ints:
+        """For each run of positions: its words that have a case, or 0 if it has both cases."""
+        return _count_one_case(self.table.case, self.words, self.padded, bounds)
+
+    @property
+    def has_case(self) -> bool:
+        """Whether most of it is words of sentences that have both capitals and small letters."""
+        cased = np.count_nonzero(gather(self.table.case, self.words))
+        return bool(2 * (cased - self.without_case(self.starts).sum()) > len(self))
+
     def __len__(self) -> int:
         return len(self.tokens)
 
@@ -174,6 +198,22 @@ class Text:
         begins = words[(entity > 0) & (np.diff(entity, prepend=0) != 0)]
         lasts = words[(entity > 0) & (np.diff(entity, append=0) != 0)]
         return begins, lasts + 1, self.types[self.tokens[begins]]
+
+
+@kernel
+def _count_one_case(case: Ints, words: Ints, padded: Ints, bounds: Ints) -> Ints:
+    """case: by word type. bounds: (runs + 1,), the first position of each."""
+    counts = np.zeros(len(bounds) - 1, dtype=np.int32)
+    for run in range(len(counts)):
+        met = 0
+        for position in range(bounds[run], bounds[run + 1]):
+            own = case[words[padded[position]]]
+            met |= own
+            counts[run] += own > 0
+            if met == 3:
+                counts[run] = 0
+                break
+    return counts
 
 
 @kernel

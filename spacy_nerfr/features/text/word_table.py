@@ -38,7 +38,8 @@ class WordTable:
         edge = Strings.of([EDGE])
         self.keys = dict.fromkeys(self.attributes, edge.hashes())
         self.marks = np.zeros((1, 2, MOST_MARKS), dtype=np.uint8)
-        self.blank = np.zeros(1, dtype=bool)
+        self.blank = np.ones(1, dtype=bool)
+        self.case = np.zeros(1, dtype=np.uint8)
         self._values = {name: [edge] for name in self.attributes} if keep_values else {}
         self._index = KeyIndex(4096)
         self._index.add(np.array([get_string_id(mark) for mark in MARKS], dtype=np.uint64))
@@ -64,6 +65,8 @@ class WordTable:
         self.blank = with_room(self.blank, self.size)
         self.marks[new] = words.marks
         self.blank[new] = words.blank
+        self.case = with_room(self.case, self.size)
+        self.case[new] = words.case
         for name, attribute in self.attributes.items():
             values = attribute.read(words)
             self.keys[name] = with_room(self.keys[name], self.size)

@@ -92,6 +92,11 @@ class Words:
         _shapes(usual.codes)  # which fills `_lower_of`
         return (usual.recoded(_lower_of) if self.spelling.lower else usual).tolist()
 
+    @property
+    def case(self) -> Ints:
+        """(words,): 1 if it has a small letter, plus 2 if it has a capital."""
+        return (self.count(LOWER) > 0) + 2 * (self.count(UPPER) > 0)
+
     def count(self, shape: int) -> Ints:
         """How many characters of each word have this shape."""
         if shape not in self._counts:

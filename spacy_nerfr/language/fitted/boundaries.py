@@ -24,7 +24,8 @@ _LONGEST_WORD = 16  # that a stop may shorten
 _BREAKS = "\n\r\v\f\x85\u2028\u2029"
 _LINE_BREAK = re.compile(rf"[{_BREAKS}]\s*")
 _ITEM = re.compile(r"(?:[-*•◦▪●·]|\(?(?:\d{1,2}|[a-z])[.)]) ")
-_STOP = re.compile(rf"[?!।॥؟]|[{FULL_STOPS}|](?=[\s\"'”’»)]|$)")
+_CLOSING = "\"'”’») "
+_STOP = re.compile(rf"[?!।॥؟]|[{FULL_STOPS}|](?=[{_CLOSING}]|$)|:$")
 _INNER_STOP = re.compile(rf"[{FULL_STOPS}]\s*(?=\S)")
 _STOP_IN_OUR_SCRIPTS = re.compile(rf"[{FULL_STOPS}](?<![\x00-:<-\u02ff].)\s*(?=\S)")
 _DOUBTFUL = tuple(DOUBTFUL_LETTERS)
@@ -86,7 +87,7 @@ def line_starts(text: str, cutter: Cutter) -> list[int]:
 
 
 def _wrapped(lines: list[str], ends_paragraph: list[bool]) -> Iterator[int]:
-    """The lines that end only for want of room: they are full, and a sentence ends among them."""
+    """The lines that end only for want of room: they are full, and make up a sentence."""
     lengths = list(map(len, lines))
 
     def room_needed(n: int) -> int:
@@ -103,20 +104,19 @@ def _wrapped(lines: list[str], ends_paragraph: list[bool]) -> Iterator[int]:
     needed = list(map(room_needed, range(len(lines) - 1)))
     for is_full, numbers in groupby(range(len(needed)), key=lambda n: needed[n] > 0):
         run = list(numbers)
-        is_wide = is_full and (len(run) > 2 or max(needed[n] for n in run) >= _NARROW)
-        if is_wide and any(map(_has_stop, lines[run[0] : run[-1] + 2])):
-            yield from run
+        if is_full and (len(run) > 2 or max(needed[n] for n in run) >= _NARROW):
+            passage = " ".join(lines[run[0] : run[-1] + 2])
+            # A long one may stop short, at the end of a page.
+            since = 0 if len(passage) > _WIDEST else len(passage.rstrip(_CLOSING)) - 1
+            if any(map(_ends_sentence, _STOP.finditer(passage, since))):
+                yield from run
 
 
-def _has_stop(line: str) -> bool:
-    """Other than that of an initial or a title, which a list of names has too."""
-    for stop in _STOP.finditer(line):
-        at = stop.start()
-        before = stop[0] in FULL_STOPS and _WORD_BEFORE.search(line, max(0, at - _LONGEST_WORD), at)
-        is_number = line[:at].isdigit()  # of an item
-        if not (is_number or (before and is_shortened(key_of(before[2])))):
-            return True
-    return False
+def _ends_sentence(stop: re.Match[str]) -> bool:
+    """That of an initial or a title does not, and a list of names has those too."""
+    at = stop.start()
+    before = _WORD_BEFORE.search(stop.string, max(0, at - _LONGEST_WORD), at)
+    return not (before and stop[0] in FULL_STOPS and is_shortened(key_of(before[2])))
 
 
 def _after_inner_stops(text: str, cutter: Cutter) -> Iterator[int]:

@@ -53,8 +53,10 @@ class StockRules:
         return tokens
 
     def _without_cases(self, case: str) -> list[str]:
+        """How the first pass would leave it. spaCy looks only for those with an affix."""
         if case not in self._pieces:
-            self._pieces[case] = self._peeled(case, lambda _: False, {})
+            has_affix = self._prefix(case) or self._suffix(case) or any(self._infixes(case))
+            self._pieces[case] = self._peeled(case, lambda _: False, {}) if has_affix else []
         return self._pieces[case]
 
     def _peeled(
