@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,19 @@ def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
     spacy_nerfr.train(SAMPLE / "hi/train.conll", "hi", dev=SAMPLE / "hi/dev.conll", output=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def scheduler(tmp_path_factory):
+    """The address of a Dask cluster. Its worker is a process that sees none of a test's files."""
+    distributed = pytest.importorskip("distributed")
+    folder = tmp_path_factory.mktemp("worker")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
+    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with chdir(folder):
+        cluster = distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local)
+    with cluster:
+        yield cluster.scheduler_address
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
+import gc
+import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,12 +15,19 @@ def importable(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
 
 
-def test_a_run_on_the_sample_rewrites_only_its_own_sections(tmp_path):
+def test_a_run_on_the_sample_rewrites_only_its_own_sections(tmp_path, monkeypatch):
+    from benchmarks.__main__ import main
+
     page, before = tmp_path / "page.md", (ROOT / "docs" / "benchmarks.md").read_text("utf-8")
     page.write_text(before, "utf-8")
     sections = ["presets", "raw", "calibration", "stages", "gazetteer", "perceptron", "published"]
     options = ["--corpora", "sample", "--seeds", "2", "--page", page]
-    subprocess.run([sys.executable, "-m", "benchmarks", *sections, *options], cwd=ROOT, check=True)
+    monkeypatch.setattr(sys, "argv", ["benchmarks", *sections, *map(str, options)])
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # a run sets the number of threads
+    monkeypatch.chdir(ROOT)
+    for name in ("collect", "freeze"):  # which steady the times, and take longer than the work
+        monkeypatch.setattr(gc, name, lambda: None)
+    main()
     after = page.read_text("utf-8")
     marked = re.compile(rf"<!-- ({'|'.join(sections)}) -->(.*?)<!-- /\1 -->", re.DOTALL)
     assert marked.sub("", after) == marked.sub("", before)

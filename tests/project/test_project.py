@@ -5,14 +5,15 @@ import runpy
 import shutil
 import subprocess
 import sys
-import time
 import zipfile
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 import spacy
 from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 from samples import KNOWN, KNOWN_NAMES, SAMPLE
 from spacy.cli.train import train
 from weasel.cli.run import project_run
@@ -20,7 +21,6 @@ from weasel.util import load_project_config
 
 from spacy_nerfr.cli.project.corpora import OwnCorpus, convert_corpus
 from spacy_nerfr.cli.project.steps import app
-from spacy_nerfr.cli.project.wheel import build_wheel
 from spacy_nerfr.support.errors import NerfrError
 
 ROOT = SAMPLE.parent.parent
@@ -44,12 +44,34 @@ def project(tmp_path):
     return folder
 
 
+@pytest.fixture
+def run_step(project, monkeypatch):
+    """As `spacy project run`, but with each command in this process."""
+
+    def run_command(command, capture):
+        monkeypatch.setattr(sys, "argv", command[2:])
+        with pytest.raises(SystemExit) as end:
+            runpy.run_module(command[2], run_name="__main__")
+        assert not end.value.code, command
+
+    monkeypatch.setattr("weasel.cli.run.run_command", run_command)
+    return lambda step, **variables: project_run(
+        project, step, overrides={f"vars.{name}": value for name, value in variables.items()}
+    )
+
+
 def test_the_sample_becomes_a_package_that_installs_and_tags_raw_text(project, tmp_path):
+    # An earlier training's wheel, which must give way to one of a later version.
+    packages = project / "packages/sample/crf-efficiency"
+    packages.mkdir(parents=True)
+    earlier = Version(f"{datetime.now(UTC):%Y.%m%d.%H%M%S}")
+    (packages / f"hi_nerfr_sample-{earlier}-py3-none-any.whl").touch()
     python("-m", "spacy", "project", "run", "all", project, cwd=tmp_path)
     for name in ("tokens", "raw"):
         scores = (project / f"metrics/sample/crf-efficiency/{name}.json").read_text()
         assert json.loads(scores)["ents_f"] > 0.6
-    (wheel,) = project.glob("packages/sample/crf-efficiency/*.whl")
+    (wheel,) = packages.iterdir()
+    assert parse_wheel_filename(wheel.name)[1] > earlier
     with zipfile.ZipFile(wheel) as archive:
         (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
         required = re.findall("Requires-Dist: (spacy-nerfr.*)", archive.read(metadata).decode())
@@ -66,13 +88,12 @@ def test_the_sample_becomes_a_package_that_installs_and_tags_raw_text(project, t
     assert python("-c", script, cwd=tmp_path, PYTHONPATH=path) == f"2 {' '.join(KNOWN_NAMES)}\n"
 
 
-def test_a_changed_file_is_converted_again_whatever_its_name(project):
+def test_a_changed_file_is_converted_again_whatever_its_name(project, run_step):
     data = project / "Asha's पाठ.conll"
-    options = ["--vars.corpus", "own", "--vars.lang", "hi", "--vars.train", data]
     results = []
     for part in ("hi", "bn"):
         shutil.copy(SAMPLE / part / "train.conll", data)
-        python("-m", "spacy", "project", "run", "convert", ".", *options, cwd=project)
+        run_step("convert", corpus="own", lang="hi", train=str(data))
         results.append((project / "corpus/own/train.spacy").read_bytes())
     assert results[0] != results[1]
 
@@ -112,14 +133,6 @@ def test_other_variables_give_other_outputs(change):
     assert outputs() & outputs(**change) == (set() if "corpus" in change else {"corpus/sample"})
 
 
-def test_a_retrained_model_replaces_its_wheel_with_a_later_version(model, tmp_path):
-    first = build_wheel(model, tmp_path, "test")
-    time.sleep(1)  # versions count seconds
-    second = build_wheel(model, tmp_path, "test")
-    assert parse_wheel_filename(first.name)[1] < parse_wheel_filename(second.name)[1]
-    assert list(tmp_path.iterdir()) == [second]
-
-
 @pytest.mark.parametrize("corpus, lang", [("sample-bn", "bn"), ("sample-bio", "en")])
 def test_plain_spacy_trains_from_the_config_alone(tmp_path, corpus, lang):
     convert_corpus(corpus, ASSETS, tmp_path, OwnCorpus())
@@ -153,20 +166,12 @@ def test_variables_that_do_not_fit_are_refused(tmp_path, corpus, own, message):
         convert_corpus(corpus, ASSETS, tmp_path, own)
 
 
-def test_every_step_works_as_windows_splits_its_command(project, monkeypatch):
-    def run_command(command, capture):
-        monkeypatch.setattr(sys, "argv", command[2:])
-        with pytest.raises(SystemExit) as end:
-            runpy.run_module(command[2], run_name="__main__")
-        assert not end.value.code, command
-
+def test_every_step_works_as_windows_splits_its_command(project, run_step, monkeypatch):
     monkeypatch.setattr("weasel.util.commands.is_windows", True)
-    monkeypatch.setattr("weasel.cli.run.run_command", run_command)
     shutil.copy(SAMPLE / "hi/train.conll", project / "my data.conll")
     (project / "my grid.cfg").write_text('[study]\npreset = "efficiency"\n[rows]\n[rows.baseline]')
-    variables = {"corpus": "own", "lang": "hi", "train": "my data.conll", "grid": "my grid.cfg"}
     for step in ("all", "compare"):
-        project_run(project, step, overrides={f"vars.{k}": v for k, v in variables.items()})
+        run_step(step, corpus="own", lang="hi", train="my data.conll", grid="my grid.cfg")
     assert len(list(project.glob("packages/own/crf-efficiency/hi_nerfr_own-*.whl"))) == 1
     assert (project / "studies/own/my grid/report.html").is_file()
 

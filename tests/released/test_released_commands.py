@@ -43,16 +43,6 @@ def names(model):
     return [span.text for span in spacy.load(model)(KNOWN).ents]
 
 
-@pytest.fixture
-def scheduler(files):
-    distributed = pytest.importorskip("distributed")
-    settings = {"dashboard_address": None, "local_directory": str(files), "host": "127.0.0.1"}
-    settings["protocol"] = "tcp://"
-    settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(1, threads_per_worker=1, processes=False, **settings) as cluster:
-        yield cluster.scheduler_address
-
-
 def test_version(nerfr):
     assert nerfr("--version").startswith("nerfr ")
 

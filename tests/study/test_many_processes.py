@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -51,37 +52,25 @@ def test_two_jobs_give_the_results_of_one(study):
     assert study(*options, "--jobs", 2, output="two") == study(*options)
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(study, monkeypatch):
-    from distributed import Client, LocalCluster
+def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(study, scheduler):
+    from distributed import Client
 
     options = with_own_files(study)
-    monkeypatch.setattr("spacy_nerfr.study.command._SMALL_TEST", 10**6)  # as in the other process
-    local = study(*options)
-    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    Path("doomed").mkdir()
     with ExitStack() as stack:
-
-        def start(*arguments, cwd="."):
-            Path(cwd).mkdir(exist_ok=True)
-            command = [sys.executable, *map(str, arguments)]
-            process = stack.enter_context(subprocess.Popen(command, cwd=cwd))
-            stack.callback(process.kill)
-            return process
-
-        address = stack.enter_context(
-            LocalCluster(
-                n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
-            )
-        ).scheduler_address
-        doomed, _ = (start("-c", WORKER, address, cwd=name) for name in ("doomed", "spared"))
-        with Client(address) as client:
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        command = [sys.executable, "-c", WORKER, scheduler]
+        doomed = stack.enter_context(subprocess.Popen(command, cwd="doomed"))
+        stack.callback(doomed.kill)
+        local = study(*options)
+        with Client(scheduler) as client:
             client.wait_for_workers(2, timeout=120)
-        run = start(
-            "-m", "spacy_nerfr", *study.arguments(*options, "--scheduler", address, output="far")
-        )
-        deadline = time.monotonic() + 120
-        while not Path("doomed/stalled").exists():
-            assert run.poll() is None and time.monotonic() < deadline
-            time.sleep(0.05)
-        doomed.kill()
-        assert run.wait(timeout=120) == 0
-    assert study.results("far") == local
+
+        def kill_once_stalled(sign):
+            while not sign.exists() and doomed.poll() is None:
+                time.sleep(0.05)
+            doomed.kill()
+
+        pool.submit(kill_once_stalled, Path("doomed/stalled").resolve())
+        assert study(*options, "--scheduler", scheduler, output="far") == local
+    assert Path("doomed/stalled").exists()
