@@ -133,6 +133,11 @@ FILES = {
     "opennlp.train": f"<START:PER> Asha Sen <END> saw <START:LOC> Goa <END>\n{TWO}\n",
     "brackets.txt": f"[Asha Sen](PER) saw [Goa](LOC)\n{TWO}\n",
     "slashes.txt": "Asha/PER Sen/PER saw/O Goa/LOC\nIt/O was/O very/O hot/O\n",
+    "lines.txt": "Asha_B-PER Sen_I-PER saw_O Goa_B-LOC\nIt_O was_O very_O hot_O\n",
+    "typed.py": f'"""Mine."""\ndata: list = {PAIRS}',
+    "annotations.json": [{"text": text, "annotations": own["entities"]} for text, own in PAIRS],
+    "muc.xml": '<?xml version="1.0"?>\n<s><ENAMEX TYPE="PER">Asha Sen</ENAMEX></s><s>saw '
+    f'<ENAMEX TYPE="LOC">Goa</ENAMEX></s>\n{TWO}',
     "some.txt": f"Asha/PER Sen/PER saw Goa/LOC\n{TWO}\n",
     "after.txt": f"Asha[PER] Sen[PER] saw Goa[LOC]\n{TWO}\n",
     "twitter.txt": "Asha/B-PER/N/B-NP Sen/I-PER/N/I-NP saw/O/V/B-VP Goa/B-LOC/N/B-NP\n"
@@ -192,6 +197,7 @@ TASK = {"value": {"start": 0, "end": 4, "labels": ["PER"]}}
         (f"text,entity,start,end\n{ONE},Goa,13,16\n", "Add a column 'label'"),
         (f"text,entity,label\n{ONE},Goa,LOC\n{ONE},Asha Sen,PER\n", "is a whole text"),
         (f"text,label\n{ONE},good\n{TWO},bad\n", "is a whole text"),
+        ("text,label\nAsha left,good\nIt rains,bad\n", "is a whole text"),
         ("DATA = [('a', {'entities': open('made', 'w')})]", ":1: .*never run"),
         (f"A = {PAIRS}\nB = {PAIRS}", ":2: A and B"),
         (repr(PAIRS)[:-1], "not a whole Python list"),

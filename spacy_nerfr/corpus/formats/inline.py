@@ -12,6 +12,7 @@ from .source import Source
 
 _MOST_LEVELS = 8
 _ELEMENT = re.compile(r"<(?P<closes>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\s[^<>]*+)?)>")
+_DECLARATION = re.compile(r"<[?!][^<>]*+>")
 _TYPE = re.compile(r"""\btype\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"']+))""", re.IGNORECASE)
 _ID = re.compile(r'\bkb_id="([^"]*)"')
 _TYPED = ("enamex", "timex", "numex", "ne", "entity")  # MUC's, and their like
@@ -34,8 +35,9 @@ def recognizes(source: Source) -> bool:
         return True
     if source.first_line.startswith(("<?", "<!")):
         return False
-    marked = [line for line in source.head if _has_plain(line) or _BRACKETS.search(line)]
-    return bool(marked) and 4 * len(marked) >= len(source.head)
+    if any(map(_has_plain, source.head)):  # unless it is a token in a table
+        return not any("O" in re.split(r"[\s,;]", line)[1:] for line in source.head)
+    return 4 * sum(bool(_BRACKETS.search(line)) for line in source.head) >= len(source.head) > 0
 
 
 def _has_typed(line: str) -> bool:
@@ -72,6 +74,9 @@ def read(source: Source) -> Iterator[Passage]:
         for element in _ELEMENT.finditer(markup):
             text, done = text + _unescaped(markup[done : element.start()]), element.end()
             if (name := label(element)) is None:
+                # Elements that follow each other, as a number and a sentence, share no word.
+                is_next = markup.endswith(">", 0, element.start()) and not element["closes"]
+                text += " " * (is_next and bool(text) and not opened)
                 continue
             if not element["closes"]:
                 id = "".join(_ID.findall(element["rest"]))
@@ -88,6 +93,7 @@ def read(source: Source) -> Iterator[Passage]:
     texts: list[tuple[int, str]] = []
     depth = 0
     for number, line in enumerate(lines, start=1):
+        line = _DECLARATION.sub("", line)
         ends = [e["closes"] for e in _ELEMENT.finditer(line) if label(e) is not None]
         if depth > 0 and ends[:1] == ["/"]:  # a name goes on from the line before
             texts[-1] = texts[-1][0], f"{texts[-1][1]} {line}"

@@ -66,9 +66,13 @@ def _literals(source: Source) -> Iterator[tuple[int, Any]]:
         items = node.elts if isinstance(node, ast.List | ast.Tuple) else []
         return bool(items) and not isinstance(items[0], ast.Constant)
 
-    named = [s for s in statements if isinstance(s, ast.Assign) and holds_records(s.value)]
+    named = [
+        s
+        for s in statements
+        if isinstance(s, ast.Assign | ast.AnnAssign) and holds_records(s.value)
+    ]
     if len(named) > 1:
-        names = " and ".join(ast.unparse(each.targets[0]) for each in named)
+        names = " and ".join(ast.unparse(each).split()[0].rstrip(":") for each in named)
         raise source.log.error(named[1].lineno, f"{names} are lists of records. Give each a file.")
     wholes: list[Any] = [each.value for each in named]
     for whole in wholes or [each.value for each in statements if isinstance(each, ast.Expr)]:

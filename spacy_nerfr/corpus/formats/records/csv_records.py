@@ -47,7 +47,8 @@ def recognizes(source: Source) -> bool:
         return True
     keys = roles(tuple(header.names))
     # With tags beside the offsets, each row is a token.
-    return {*keys} >= SPAN_ROLES and not any(row.get(keys["label"]) in ("O", "o") for row in rows)
+    labels = (row.get(keys.get("label", ""), "") for row in rows)
+    return {*keys} >= SPAN_ROLES and not any(map(is_clear_tag, labels))
 
 
 def read(source: Source) -> Iterator[Passage]:

@@ -20,7 +20,7 @@ from .values import first_has, first_value, json_array, json_lines, values
 ROW_KEY = "annotation_id"
 _STAMP = "updated_at"
 _ROW_NOTES = (ROW_KEY, "annotator", "created_at", _STAMP, "lead_time")
-_ADDRESS = re.compile(r"(?:[a-z][a-z0-9-]*://|/data/(?:upload|local-files)/)\S+")
+_ADDRESS = re.compile(r"[a-z][a-z0-9-]*://\S+|/data/(?:upload|local-files)/.+")
 _ID_NOTE = "id="  # a region has no place for an id but its notes
 
 join = json_array

@@ -65,6 +65,10 @@ SHAPES = {
     ),
     "GENIA": Shape(("tokens", "entity_mentions"), {"spans": "entity_mentions"}, by_token=True),
     "SpERT": Shape(("tokens", "entities", "relations", "!text"), by_token=True),
+    "annotations": Shape(
+        ("text", "annotations", "!spans", "!entities", "!ents", "!label", "!tokens"),
+        {"spans": "annotations"},
+    ),
     "Dataturks": Shape(("content", "annotation"), {"spans": "annotation"}, inclusive=True),
     # Each job adds its own key to a line, and a later job adjusts an earlier one.
     "Ground Truth": Shape(

@@ -16,7 +16,7 @@ from spacy_nerfr.support.lines import chunks_of
 _JSON_START = re.compile(r'\{\s*"[^"]*"\s*:|\[\s*[{\[]\s*["{]|\["[^\t]*$|[{\[]$')
 _STRING = r"""u?(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _PYTHON = re.compile(
-    r"""(?m:^\w+ ?= ?\[(?:\s|#.*)*+[(\[{]\s*[u'"(\[])"""  # a named list
+    r"""(?m:^\w+(?::[^=\n]*+)? *= *\[(?:\s|#.*)*+[(\[{]\s*[u'"(\[])"""  # a named list
     rf"""|\A(?:\s|#.*)*+(?:\[(?:\s|#.*|\[)*+(?:\([\s\[]*|(?=u?')){_STRING}\s*,"""  # what JSON lacks
     rf"""|\[[\s\[]*{_STRING},\s*\{{\s*'"""
     rf"""|\({_STRING}, ?[{{\[]|\[?\s*\{{\s*'\w+':|[\[{{][^(]*\[\s*\(\d+, ?\d+, ?")"""

@@ -102,7 +102,8 @@ class _Table:
         word = self.layout.word
         own = {n: r[word] for n, r in rows.items() if n > self._header_line and len(r) > word}
         own = {number: cell for number, cell in own.items() if not cell.startswith("#")}
-        texts = [number for number, cell in own.items() if len(cell.split()) > 2]
+        has_tags = any(is_clear_tag(cell) for number in own for cell in rows[number][1:])
+        texts = [number for number, cell in own.items() if len(cell.split()) > 1 + has_tags]
         if 2 * len(texts) > len(own):
             raise self._log.error(
                 texts[0],

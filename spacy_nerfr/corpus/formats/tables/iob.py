@@ -29,11 +29,11 @@ def recognizes(source: Source) -> bool:
 def _separator(source: Source) -> str | None:
     """The mark that most lines have in every word, with tags after it."""
     lines = [line.split() for line in source.head]
-    for mark in "|/":
-        tagged = [line for line in lines if len(line) > 1 and all(mark in item for item in line)]
+    for mark in "|/_":
+        tagged = [line for line in lines if all(mark in item for item in line)]
         items = [item.split(mark)[1:] for line in tagged for item in line]
         clear = sum(any(map(is_clear_tag, cells)) for cells in items)
-        if 2 * len(tagged) > len(lines) and 3 * clear > len(items):
+        if 2 * len(tagged) > len(lines) and len(items) > len(tagged) and 3 * clear > len(items):
             return mark
     return None
 
