@@ -1,10 +1,12 @@
 """What `project.yml` runs, in every release: `python -m spacy_nerfr.project STEP`."""
 
+import re
 import sys
 
 from spacy_nerfr.cli.app import run
 from spacy_nerfr.cli.project.steps import app
-from spacy_nerfr.cli.project.variables import unquoted
 
 if __name__ == "__main__":
-    run(app, [*map(unquoted, sys.argv[1:])], "python -m spacy_nerfr.project")
+    # On Windows, `spacy project run` splits a command at spaces but keeps its quotes.
+    arguments = [re.sub(r'^"(.*)"$', r"\1", each) for each in sys.argv[1:]]
+    run(app, arguments, "python -m spacy_nerfr.project")

@@ -7,7 +7,7 @@ from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.evaluation.bootstrap import Interval, interval, resampled_f1
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.evaluation.splits import cut_folds, first_tokens
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import tracked
 from spacy_nerfr.training.corpora import gold_of
 
 from .estimate import FOLDS, has_entities, try_out
@@ -29,13 +29,12 @@ class Point(NamedTuple):
 def learning_curve(run: Run) -> list[Point]:
     """Every point is scored on all the data, and each training set is a part of the next."""
     splits, sizes, tallies = cut_folds(gold_of(run.corpora), run.options.folds or FOLDS), [], []
-    for share in _SHARES:
+    for share in tracked("The curve", _SHARES):
         parts = [
             (first_tokens(rest, round(share * sum(map(len, rest)))) if rest else [], held)
             for rest, held in splits
         ]
         if all(has_entities(docs) and held for docs, held in parts):
-            logger.info("Trial models on %.0f%% of the data, for the curve.", 100 * share)
             tallies.append(Scores.pooled([try_out(run, *part) for part in parts]).by_unit)
             counts = count([doc for docs, _ in parts for doc in docs])
             sizes.append((round(counts.sentences / len(parts)), round(counts.tokens / len(parts))))

@@ -10,7 +10,7 @@ from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.evaluation.predictions import score
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.evaluation.splits import cut_folds, hold_out
-from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.support.progress import quietly, tracked
 from spacy_nerfr.training.corpora import Corpus, gold_of
 
 from .run import Run
@@ -47,10 +47,7 @@ def estimate(run: Run) -> Estimate:
     account += " The saved model was trained on all the data."
     if run.options.resume:
         account += " They are optimistic if the resumed model had seen those sentences."
-    parts = []
-    for number, (rest, held) in enumerate(splits, start=1):
-        logger.info("Trial model %d of %d, for the scores.", number, len(splits))
-        parts.append(try_out(run, rest, held))
+    parts = [try_out(run, *each) for each in tracked("Scoring", splits)]
     return Estimate(Scores.pooled(parts), account)
 
 

@@ -12,11 +12,13 @@ from spacy_nerfr.evaluation.predictions import score
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.pipeline.loading import load_pipeline
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.option_names import naming_keywords
 
 from .read import Labels, read_options
 from .sources import Source, read_source
 
 
+@naming_keywords()
 def evaluate(
     nlp: Language | str | PathLike[str],
     data: Source,

@@ -7,15 +7,22 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, SkipValidation, StrictInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SkipValidation,
+    Strict,
+    StrictInt,
+    ValidationError,
+)
 from spacy.language import Language
 from spacy.util import registry
 
 from spacy_nerfr.corpus.reading import ReadOptions
 from spacy_nerfr.features.gazetteer.file import label_and_path
 from spacy_nerfr.pipeline.factories import FACTORY_OF
-from spacy_nerfr.support.checks import require_choice
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.checks import Seed, require, require_choice
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
@@ -58,7 +65,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     nested: bool = False
     any_case: bool = False
     tokenizer: str | None = None
-    seed: Annotated[StrictInt, Field(ge=0, le=2**32 - 1)] | None = None
+    seed: Annotated[Seed, Strict()] | None = None
     resume: _Name | None = None
     config: Path | Mapping[str, Any] | None = None
     format: str | None = None
@@ -74,9 +81,9 @@ class Options(BaseModel, frozen=True, extra="forbid"):
         try:
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:
-            first = error.errors()[0]
-            rule, name = first["msg"].removeprefix("Input should be "), flag(str(first["loc"][0]))
-            raise NerfrError(f"{name} must be {rule}, not {first['input']!r}.") from None
+            name = str(error.errors()[0]["loc"][0])
+            require(flag(name), given[name], cls.__annotations__[name])  # says why, in plain words
+            raise
 
     @cached_property
     def reading(self) -> ReadOptions:

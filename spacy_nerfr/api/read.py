@@ -12,6 +12,7 @@ from spacy_nerfr.corpus.reading import ReadOptions, read_docs
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.escaping import plain
+from spacy_nerfr.support.option_names import naming_keywords
 
 # As the option has them, "PERSON=PER,LOC"; or a list of the types to keep; or old names to new.
 Labels = str | Iterable[str] | Mapping[str, str] | None
@@ -29,6 +30,7 @@ class LabelledDocs(list[Doc]):
         return f"<p>{escape(repr(self)[1:-1])}</p>"
 
 
+@naming_keywords()
 def read(
     path: str | PathLike[str],
     lang: str | Language,

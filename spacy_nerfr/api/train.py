@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.option_names import naming_keywords
 from spacy_nerfr.support.progress import showing_progress
 from spacy_nerfr.training.corpora import Corpus
 
@@ -21,6 +22,7 @@ from .sources import Source, files_in, listed
 _File = str | PathLike[str] | None
 
 
+@naming_keywords()
 def train(
     data: Source,
     lang: str | None = None,

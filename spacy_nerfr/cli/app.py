@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -16,33 +16,41 @@ from typing import Annotated, Any
 import typer
 
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.option_names import as_flag, naming_options
 from spacy_nerfr.support.progress import logger
 
 from .check import check
 from .cluster import cluster
-from .console import print_line, print_notice
+from .console import Progress, erase_bar, print_line, print_notice
 from .convert import convert
 from .distill import distill
 from .evaluate import evaluate
 from .explain import explain
 from .fetch import fetch
+from .help import Command, Commands
 from .rank import rank
 from .study import study
 from .tag import tag
 from .train import train
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(train)
-app.command()(evaluate)
-app.command()(tag)
-app.command()(distill)
-app.command()(explain)
-app.command()(rank)
-app.command()(cluster)
-app.command()(study)
-app.command()(convert)
-app.command()(check)
-app.command()(fetch)
+_BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
+    "Make a model": [train, distill],
+    "Use it": [tag, evaluate, explain],
+    "Prepare data": [check, convert, fetch],
+    "Research": [study, rank, cluster],
+}
+
+app = typer.Typer(
+    cls=Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
+)
+for _purpose, _commands in _BY_PURPOSE.items():
+    for _command in _commands:
+        app.command(cls=Command, rich_help_panel=_purpose)(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -58,7 +66,14 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Named entity recognition with feature reduction, for spaCy."""
+    """Named entity recognition with feature reduction, for spaCy.
+
+    To begin with labelled data, with none, or by labelling some:
+
+    nerfr train labelled.conll --lang hi --output model
+    nerfr train --starter --lang mr --output model
+    nerfr label news.txt --lang bn --types PER,LOC,ORG --starter --output work
+    """
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -76,7 +91,7 @@ def run(commands: typer.Typer, args: Sequence[str] | None, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        with _reporting():
+        with _reporting(), naming_options(as_flag):
             try:
                 commands(args, prog_name=name)
             finally:
@@ -119,11 +134,6 @@ def _user_message(error: Exception) -> str | None:
     return None
 
 
-class _Progress(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print_notice(record.getMessage())
-
-
 @contextmanager
 def _reporting() -> Iterator[None]:
     """Show progress and our warnings as plain lines, and let SIGTERM clear up unfinished output."""
@@ -138,7 +148,7 @@ def _reporting() -> Iterator[None]:
             shown.add(str(message))
             print_notice(f"Warning: {message}")
 
-    handler, level, propagate = _Progress(), logger.level, logger.propagate
+    handler, level, propagate = Progress(), logger.level, logger.propagate
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
@@ -149,6 +159,7 @@ def _reporting() -> Iterator[None]:
             warnings.showwarning = show
             yield
     finally:
+        erase_bar()
         signal.signal(signal.SIGTERM, on_term)
         logger.removeHandler(handler)
         logger.setLevel(level)

@@ -1,13 +1,21 @@
 """How work reports on itself. What one thread leaves unsaid, the others still say."""
 
 import logging
+import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from functools import partial
+from typing import TypeVar
 
 from .errors import NerfrWarning
+from .option_names import respelled
+
+T = TypeVar("T")
+
+_SECONDS_UNSHOWN, _SECONDS_A_REPORT = 2, 1
 
 # A child of spaCy's logger, so `spacy train --verbose` shows it too.
 logger = logging.getLogger("spacy.nerfr")
@@ -20,9 +28,35 @@ logger.addFilter(lambda record: record.levelno > logging.INFO or _unsaid.get() i
 def warn(message: str) -> None:
     """Of something that the user can put right."""
     if (unsaid := _unsaid.get()) is None:
-        warnings.warn(message, NerfrWarning, stacklevel=2)
+        warnings.warn(respelled(message), NerfrWarning, stacklevel=2)
     else:
         unsaid.append(message)
+
+
+def meter(task: str, total: float) -> Callable[[float], None]:
+    """Gives a function to call with how much is done. Work that is soon over reports nothing.
+
+    The command line draws its records, which have a `share`, as a bar.
+    """
+    began = time.monotonic()
+    due = began + _SECONDS_UNSHOWN
+
+    def report(done: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) > due and 0 < done < total:
+            due, share = now + _SECONDS_A_REPORT, done / total
+            left = timedelta(seconds=round((now - began) * (1 / share - 1)))
+            logger.info("%s: %d%%, %s left", task, 100 * share, left, extra={"share": share})
+
+    return report
+
+
+def tracked(task: str, steps: Sequence[T]) -> Iterator[T]:
+    """With a `meter`, for steps that each take about as long."""
+    report = meter(task, len(steps))
+    for done, step in enumerate(steps):
+        report(done)
+        yield step
 
 
 @contextmanager

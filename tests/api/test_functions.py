@@ -89,7 +89,7 @@ def test_a_saved_model_does_not_say_where_its_files_lay(tmp_path):
         (TRAIN, {}, "Name the language"),
         ([["a", "b"]], {"lang": "hi"}, "Doc"),
         ([], {"lang": "hi"}, "empty"),
-        (TRAIN, {"lang": "hi", "folds": 1}, "--folds"),
+        (TRAIN, {"lang": "hi", "folds": 1}, "`folds`"),
     ],
 )
 def test_mistakes_are_named(data, settings, message):

@@ -79,7 +79,9 @@ def test_the_new_registered_names_and_members(files, monkeypatch):
     )
     encoder = {"@misc": "nerfr.encoder.v1", "name": ENCODER, "revision": None, "layers": 1}
     encoder |= {"precision": "float32", "reduction": "pca", "dimensions": 8, "seed": 1}
-    sentence = {"@misc": "nerfr.window.v1", "attributes": ["sentence"], "offsets": [0]}
+    spacy.registry.misc.register("released.sizes", func=lambda: lambda words: [*map(len, words)])
+    sentence = {"@misc": "nerfr.window.v1", "offsets": [0]}
+    sentence["attributes"] = ['sentence:"released.sizes"']
     config = {"encoder": encoder, "nested": True, "features": {"sentence": sentence}}
     nlp = spacy.blank("hi", config={"nlp": {"tokenizer": {"@tokenizers": "nerfr.tokenizer.v2"}}})
     ner = nlp.add_pipe("nerfr_crf", config=config)

@@ -6,14 +6,21 @@ import typer
 
 from spacy_nerfr.cli.console import print_line
 from spacy_nerfr.cli.options import read_options
-
-from .variables import naming_variables
+from spacy_nerfr.support.option_names import as_flag, naming_options
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+_VARIABLES = "lang train dev test labels encoding format skip-invalid mirror tagger jobs"
+
+
+def _as_variable(name: str, value: str) -> str:
+    """The project's user cannot pass a command's options."""
+    if name not in _VARIABLES.split():
+        return as_flag(name, value)
+    return f"--vars.{name.replace('-', '_')} {value}".strip()
 
 
 @app.command()
-@naming_variables()
+@naming_options(_as_variable)
 def assets(corpus: str, folder: Path, mirror: str = "") -> None:
     from .corpora import get_assets
 
@@ -21,7 +28,7 @@ def assets(corpus: str, folder: Path, mirror: str = "") -> None:
 
 
 @app.command()
-@naming_variables()
+@naming_options(_as_variable)
 def convert(
     corpus: str,
     assets: Path,
@@ -49,7 +56,7 @@ def convert(
 
 
 @app.command()
-@naming_variables()
+@naming_options(_as_variable)
 def study(
     grid: str, corpus: str, assets: Path, converted: Path, output: Path, jobs: int, tagger: str = ""
 ) -> None:

@@ -1,0 +1,58 @@
+import io
+import itertools
+import logging
+
+import pytest
+from samples import SAMPLE
+
+import spacy_nerfr
+from spacy_nerfr.cli.console import Progress, print_notice
+from spacy_nerfr.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support.option_names import as_flag, naming_keywords, naming_options, respelled
+from spacy_nerfr.support.progress import logger, tracked
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_long_work_shows_the_time_left(monkeypatch, caplog, is_terminal):
+    screen = io.StringIO(newline="")
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr("sys.stderr", screen)
+    monkeypatch.setattr(logger, "handlers", [Progress()])
+    with caplog.at_level(logging.INFO, logger.name):
+        assert list(tracked("Quick", "abc")) == [*"abc"] and not screen.getvalue()
+        with monkeypatch.context() as patch:
+            patch.setattr("time.monotonic", itertools.chain([0], itertools.count(0, 60)).__next__)
+            list(tracked("Slow", "abcd"))
+    print_notice("Done.")
+    if is_terminal:
+        *_, bar, blank, last = screen.getvalue().split("\r")
+        assert bar == f"[{'#' * 15:20}] Slow: 75%, 0:01:00 left"
+        assert (blank, last) == (" " * len(bar), "Done.\n")
+    else:
+        assert screen.getvalue() == "Slow: 25%, 0:03:00 left\nDone.\n"
+
+
+@pytest.mark.parametrize(
+    "flags, keywords",
+    [
+        ("Use --lang, as in --lang hi.", "Use `lang`, as in `lang='hi'`."),
+        (
+            "Or pass --skip-invalid to go on.",
+            "Or pass `skip_invalid=True` to go on.",
+        ),
+        ("--raw-text is empty (see --pos).", "`raw_text` is empty (see `pos`)."),
+        ("Run `nerfr evaluate --raw` on a--b", "Run `nerfr evaluate --raw` on a--b"),
+    ],
+)
+def test_python_is_told_of_keywords_and_a_command_of_flags(flags, keywords):
+    with naming_keywords():
+        assert respelled(flags) == keywords
+    with naming_options(as_flag), naming_keywords():
+        assert respelled(flags) == flags
+
+
+def test_errors_and_warnings_of_the_public_functions_name_keywords():
+    with pytest.raises(NerfrError, match="with `lang`, as in `lang='hi'`"):
+        spacy_nerfr.train(SAMPLE / "hi/dev.conll")
+    with pytest.warns(NerfrWarning, match="that `labels` does not list"):
+        spacy_nerfr.read(SAMPLE / "hi/dev.conll", "hi", labels="PER")
