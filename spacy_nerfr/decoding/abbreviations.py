@@ -22,8 +22,8 @@ class Definition(NamedTuple):
     uses: list[int]  # each place in the Doc where the short form starts
 
 
-def definitions_in(text: Text) -> list[Definition]:
-    """Only the first of each short form in a Doc."""
+def definitions_in(text: Text, plurals: bool = False) -> list[Definition]:
+    """Only the first of each short form in a Doc. With `plurals`, `MIs` and `MI` are one."""
     if not len(brackets := np.flatnonzero(text.orths == _OPENING)):
         return []
     orths = np.where(text.peeled, 0, text.orths[text.tokens])
@@ -31,12 +31,16 @@ def definitions_in(text: Text) -> list[Definition]:
     found: dict[tuple[int, bytes], Definition] = {}
     for at, start, length in _candidates(text, orths, text.tokens.searchsorted(brackets)):
         doc, short = int(doc_starts.searchsorted(at, side="right")), orths[at + 1 : at + 1 + length]
-        if (doc, short.tobytes()) not in found:
+        lasts = [short[-1]] * 2
+        if plurals and (stem := text.strings[int(short[-1])].removesuffix("s")) != stem.lower():
+            lasts = [np.uint64(get_string_id(form)) for form in (stem, stem + "s")]
+        if (key := (doc, short[:-1].tobytes() + lasts[0].tobytes())) not in found:
             first, end = doc_starts[doc - 1 : doc + 1]
-            uses = first + np.flatnonzero(orths[first : end + 1 - length] == short[0])
-            for step in range(1, length):
+            endings = orths[first + length - 1 : end]
+            uses = first + np.flatnonzero((endings == lasts[0]) | (endings == lasts[1]))
+            for step in range(length - 1):
                 uses = uses[orths[uses + step] == short[step]]
-            found[doc, short.tobytes()] = Definition(start, at, length, uses.tolist())
+            found[key] = Definition(start, at, length, uses.tolist())
     return list(found.values())
 
 

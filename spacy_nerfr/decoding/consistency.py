@@ -4,6 +4,7 @@ They become constraints, and the search runs again, so that all else follows fro
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,12 +31,12 @@ class Demand(NamedTuple):
     source: int
 
 
-def carry_to_short_forms(text: Text, spans: Spans) -> Iterator[Demand]:
+def carry_to_short_forms(text: Text, spans: Spans, plurals: bool = True) -> Iterator[Demand]:
     """A short form is what its long form is, wherever it is not a part of a longer name."""
     owners = np.full(len(text), -1)
     owners[spans.positions()] = np.repeat(np.arange(len(spans.starts)), spans.ends - spans.starts)
     starts, ends, labels = (each.tolist() for each in spans)
-    for definition in definitions_in(text):
+    for definition in definitions_in(text, plurals):
         source = int(owners[definition.end - 1])
         if source >= 0 and ends[source] != definition.end:
             continue  # the definition is inside a name
@@ -69,9 +70,27 @@ def balance_brackets(text: Text, spans: Spans) -> Iterator[Demand]:
             yield Demand(start, end, _NO_NAME, number)
 
 
+def short_forms_of_given(text: Text) -> Iterator[tuple[int, int, np.uint64]]:
+    """Of the entities that were on the Docs, whose types a model may lack: tokens, and the type."""
+    starts, ends, types = text.entities()
+    for _, end, length, uses in definitions_in(text, plurals=True) if len(starts) else ():
+        given = starts.searchsorted(end) - 1
+        if given >= 0 and ends[given] in (end, end + length + 2):  # with its brackets, or without
+            for start in uses:
+                yield (
+                    int(text.tokens[start]),
+                    int(text.tokens[start + length - 1]) + 1,
+                    types[given],
+                )
+
+
+SHORT_FORMS = "short forms"
+# Saved models name their rules, so a rule never changes. Training tries only these two.
+CURRENT_RULES = (SHORT_FORMS, "brackets")
 RULES: dict[str, Callable[[Text, Spans], Iterator[Demand]]] = {
-    "abbreviations": carry_to_short_forms,
+    SHORT_FORMS: carry_to_short_forms,
     "brackets": balance_brackets,
+    "abbreviations": partial(carry_to_short_forms, plurals=False),
 }
 
 

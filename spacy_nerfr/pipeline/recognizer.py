@@ -13,6 +13,7 @@ from spacy.training import Example, validate_get_examples
 
 from spacy_nerfr.corpus.passage import SPANS_KEY
 from spacy_nerfr.decoding import model_file
+from spacy_nerfr.decoding.consistency import SHORT_FORMS
 from spacy_nerfr.decoding.levels import Found
 from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.language.fitted.columns import Columns
@@ -114,7 +115,8 @@ class Recognizer(BatchedPipe):
         self, docs: Sequence[Doc], scored: bool = False, threshold: float | None = None
     ) -> Found:
         found = self.find(docs, scored or self.spans_key is not None, threshold)
-        write_entities(found, not self.overwrite, self.set_sentences)
+        carry = SHORT_FORMS in self.tagger.consistency
+        write_entities(found, not self.overwrite, self.set_sentences, carry)
         if self.spans_key is not None:
             write_spans(found, self.spans_key)
         return found

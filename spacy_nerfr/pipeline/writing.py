@@ -7,13 +7,15 @@ from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, SENT_START
 from spacy.tokens import Span, SpanGroup
 
 from spacy_nerfr.corpus.passage import OUTSIDE, mark_entities
+from spacy_nerfr.decoding.consistency import short_forms_of_given
 from spacy_nerfr.decoding.levels import Found
 from spacy_nerfr.language.sentences import as_marks
 
 
-def write_entities(found: Found, keep_entities: bool, set_sentences: bool) -> None:
+def write_entities(found: Found, keep_entities: bool, set_sentences: bool, carry: bool) -> None:
     """The outermost ones. Every other token becomes `O`.
 
+    With `carry`, the short forms of the entities that are kept get their types.
     Sentence boundaries go in the same call: a component of their own would take a third longer.
     """
     analysis, spans = found.analyses[0], found.outermost
@@ -29,6 +31,9 @@ def write_entities(found: Found, keep_entities: bool, set_sentences: bool) -> No
     if annotated and keep_entities:
         before = np.concatenate([doc.to_array(attributes) for doc in text.docs])
         columns[text.taken, : len(attributes)] = before[text.taken]
+        for start, end, label in short_forms_of_given(text) if carry else ():
+            if (columns[start:end, 0] == OUTSIDE).all():
+                mark_entities(columns, np.array([start]), np.array([end]), np.array([label]))
     if set_sentences:
         attributes.append(SENT_START)
         columns[:, -1] = np.where(text.sentence_marks, text.sentence_marks, as_marks(text.is_start))

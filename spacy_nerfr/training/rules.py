@@ -6,7 +6,7 @@ import numpy as np
 
 from spacy_nerfr.decoding.abbreviations import definitions_in
 from spacy_nerfr.decoding.analysis import Analysis
-from spacy_nerfr.decoding.consistency import RULES
+from spacy_nerfr.decoding.consistency import CURRENT_RULES
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.learners.training_set import TrainingSet
 from spacy_nerfr.support.arrays import Ints
@@ -48,7 +48,7 @@ def _try_rules(encoded: Encoded) -> tuple[str, ...]:
         return Tally(*np.sum([(0, 0, 0), *(tally(names, *each) for each in trials)], axis=0)).f1
 
     chosen: tuple[str, ...] = ()
-    for name in RULES:
+    for name in CURRENT_RULES:
         if (gain := f1((*chosen, name)) - f1(chosen)) > _LEAST_GAIN:
             logger.info("The rule for %s gains %.1f F1 on held-out data.", name, 100 * gain)
             chosen += (name,)

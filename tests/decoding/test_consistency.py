@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 import spacy_nerfr
 from spacy_nerfr.decoding.abbreviations import definitions_in, long_form
-from spacy_nerfr.decoding.consistency import balance_brackets, carry_to_short_forms
+from spacy_nerfr.decoding.consistency import RULES, balance_brackets, carry_to_short_forms
 from spacy_nerfr.features.gazetteer.phrases import read_words
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.language.normalize import Spelling
@@ -52,6 +52,13 @@ def test_a_label_is_carried_and_taken_away_but_longer_names_stay():
     assert demands == [(3, 4, 0), (6, 7, 0), (15, 16, -1)]
 
 
+def test_plurals_count_but_not_for_a_released_model():
+    text = text_of("heart attacks ( HAs ) HA", "drug reaction ( DR ) DRs", "a b ( AB ) ABS")
+    found = spans((0, 2, 0), (3, 4, 0), (11, 12, 1), (12, 14, 0), (15, 16, 0))
+    assert [each[:3] for each in RULES["short forms"](text, found)] == [(5, 6, 0), (11, 12, -1)]
+    assert not list(RULES["abbreviations"](text, found))
+
+
 def test_a_name_takes_in_its_bracket_or_is_dropped():
     text = text_of("poly ( A ) x ( R ) y ) z")
     found = spans((0, 3, 0), (6, 8, 0), (8, 11, 0))
@@ -82,12 +89,19 @@ def test_the_rule_is_kept_where_it_helps_and_is_saved(tmp_path):
     spacy_nerfr.train(abstracts(60, 0), "en", optimize="accuracy", config=config, output=tmp_path)
     nlp, test = spacy.load(tmp_path), list(abstracts(30, 1))
     ner = nlp.get_pipe("nerfr")
-    assert ner.tagger.consistency == ("abbreviations",)
+    assert ner.tagger.consistency == ("short forms",)
     plain = replace(ner.tagger, consistency=()).analyse(test, keep_entities=False)
     revised = ner.tagger.analyse(test, keep_entities=False)
     assert len(revised.demands) and (revised.tags != plain.tags).any()
     assert revised.confidence().max() < 1  # a demand is no certainty
     assert spacy_nerfr.evaluate(nlp, test).f1 > 0.97
+
+    ruler = nlp.add_pipe("entity_ruler", first=True)
+    names = ["tumor necrosis factor", "growth hormone (GH)"]
+    ruler.add_patterns([{"label": "GENE", "pattern": name} for name in names])
+    doc = nlp("tumor necrosis factor (TNF) is it. So TNFs. growth hormone (GH) is it. So GH.")
+    genes = [span.text for span in doc.ents if span.label_ == "GENE"]
+    assert genes == [names[0], "TNF", "TNFs", names[1], "GH"]
 
 
 def test_the_rule_stays_off_where_short_forms_are_not_annotated():
