@@ -31,7 +31,7 @@ from spacy_nerfr.training.settings import preset_of
 from .read import Labels, read_options
 
 # The others shape the model, so `resume` has no use for them.
-_OF_THE_RUN = {"lang", "resume", "folds", "output", "device", "verbose"}
+_OF_THE_RUN = {"lang", "resume", "link", "folds", "output", "device", "verbose"}
 _OF_THE_FILES = ("format", "encoding", "labels", "skip_invalid")
 
 
@@ -62,6 +62,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     pos: bool = False
     raw_text: Path | None = None
     gazetteer: Annotated[tuple[_Name, ...], BeforeValidator(_names)] = ()
+    link: bool = False
     nested: bool = False
     any_case: bool = False
     tokenizer: str | None = None

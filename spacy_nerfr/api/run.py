@@ -15,6 +15,7 @@ from spacy_nerfr.corpus.log import Flaw
 from spacy_nerfr.corpus.offsets import retokenized
 from spacy_nerfr.evaluation.scores import Scores
 from spacy_nerfr.features.gazetteer.file import label_and_path
+from spacy_nerfr.pipeline.linker import Linker
 from spacy_nerfr.pipeline.upstream import pool_strings
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
@@ -79,6 +80,24 @@ class Run:
         self.recognizer.fit_with(self.trainer, aligned, to_tune_on, self._start)
         return self
 
+    def fit_linkers(self) -> None:
+        """The config's, or the one that `link` asks for, on the last fit's data and its lists."""
+        nlp, options, config = self.nlp, self.options, self.nlp.config.interpolate()
+        if options.link and not any(isinstance(pipe, Linker) for _, pipe in nlp.components):
+            nlp.add_pipe("nerfr_linker")
+        block = config["components"][self.recognizer.name]
+        groups = (*block["features"].values(), block["lexicon"])
+        # A resumed model's files may be gone.
+        lists = [g["path"] for g in groups if _is_list(g) and not options.resume]
+        for name, pipe in nlp.components:
+            if isinstance(pipe, Linker) and (options.link or name in nlp.disabled):
+                own = config["initialize"]["components"].get(name, {}).get("lists", ())
+                paths = dict.fromkeys([*lists, *own])
+                pipe.fit(
+                    docs_of(self.corpora), paths, skip_invalid=options.skip_invalid, resume=True
+                )
+                nlp.enable_pipe(name)
+
     def finish(self, scores: Scores | None, output: Path | None) -> None:
         """Describe the pipeline in its meta data, and save it if there is an `output`."""
         labels = self.recognizer.labels
@@ -103,6 +122,11 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
     for path in inputs:
         if path.resolve().is_relative_to(output.resolve()):
             raise NerfrError(f"{path} is inside {output}, which would be replaced. Move it out.")
+
+
+def _is_list(group: Any) -> bool:
+    kinds = ("nerfr.gazetteer.v1", "nerfr.lexicon.v1")
+    return isinstance(group, dict) and group.get("@misc") in kinds and bool(group.get("path"))
 
 
 def _drop_folders(block: dict[str, Any]) -> None:

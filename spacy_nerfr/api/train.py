@@ -38,6 +38,7 @@ def train(
     pos: bool = False,
     raw_text: _File = None,
     gazetteer: _File | Iterable[str | PathLike[str]] = None,
+    link: bool = False,
     nested: bool = False,
     any_case: bool = False,
     tokenizer: str | None = None,
@@ -76,7 +77,7 @@ def train_and_save(
         run = Run(options)
         own, dev_docs = Corpus(run.read(data)), run.read(dev)
         borrowed = [Corpus(run.read(each), is_gold=False) for each in others if each]
-        run.fit([own, *borrowed], dev_docs)
+        run.fit([own, *borrowed], dev_docs).fit_linkers()
         estimated = estimate(run) if wants_scores else Estimate(None, "")
         run.finish(estimated.scores, options.output)
     return run, estimated

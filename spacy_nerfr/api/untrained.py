@@ -13,6 +13,7 @@ from thinc.api import Config
 
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pipeline.factories import FACTORY_OF
+from spacy_nerfr.pipeline.linker import linkers_of
 from spacy_nerfr.pipeline.loading import last_recognizer, load_pipeline, spacy_complaint
 from spacy_nerfr.pipeline.recognizer import Recognizer
 from spacy_nerfr.support.errors import NerfrError
@@ -49,6 +50,9 @@ def build_pipeline(options: Options, vocab: Vocab | None = None) -> Built:
         recognizer = nlp.get_pipe(name)
         assert isinstance(recognizer, Recognizer)
         recognizer.settings  # noqa: B018  (they are checked on first use)
+        # They are fitted last, and trial models do without them.
+        for linker in (each for each in linkers_of(nlp) if each.name not in sourced):
+            nlp.disable_pipe(linker.name)
         if isinstance(options.config, Path):
             _initialize_others(nlp, [name, *sourced])
     return Built(nlp, recognizer, is_open)

@@ -62,6 +62,9 @@ def train(
         list[str] | None,
         typer.Option(metavar="[LABEL=]FILE", help="List of known names, to use as features."),
     ] = None,
+    link: Annotated[
+        bool, typer.Option("--link", help="Also give each name its id, from TRAIN and the lists.")
+    ] = False,
     nested: Annotated[
         bool, typer.Option("--nested", help="Also learn the entities inside other entities.")
     ] = False,

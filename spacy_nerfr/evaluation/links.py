@@ -56,7 +56,7 @@ def link_scores(
     mentions = [[Mention(a, b, label_of.get(x, x)) for a, b, x, _ in doc] for doc in annotated]
     best: dict[tuple[int, int], str] = {}
     for linker in linkers:
-        for doc, links in enumerate(linker.model.link([d.text for d in gold], mentions, 0)):
+        for doc, links in enumerate(linker.links.link([d.text for d in gold], mentions, 0)):
             best |= {(doc, at): link.id for at, link in enumerate(links) if link}
     accuracy = sum(ids_in(best.get(at, "")) == ids for at, ids in asked.items()) / len(asked)
 

@@ -39,7 +39,7 @@ DEFAULT_WEIGHTS = {
     "synonym": 2.0,
     "usual synonym": 5.0,
     "learned ending": 5.0,
-    "short ending": 2.0,
+    "short ending": 3.5,
     "named in the document": 1.2,
     "suggested in the document": 0.5,
 }
@@ -131,6 +131,7 @@ def candidates_of(
     nearest = loose & (gap == 0)
     pairs = zip(query[nearest].tolist(), entries[nearest].tolist(), strict=True)
     is_slip[nearest] = [is_slip_for(keys[q], dictionary.keys[entry]) for q, entry in pairs]
+    is_latin = np.array([key[-1:] < "\u0250" for key in keys])
     is_trained = np.zeros(len(dictionary.ids), dtype=bool)
     is_trained[dictionary.concepts[dictionary.mentioned[counts[dictionary.mentioned] > 0]]] = True
     other_codes = loose & (own.codes[query] != listed.codes[entries])
@@ -156,7 +157,10 @@ def candidates_of(
         "synonym": synonym > 0,
         "usual synonym": np.sqrt(synonym),
         "learned ending": has_ending,
-        "short ending": (cut > 0) & (cut <= 2) & (strings.lengths[query] - cut >= _SHORT),
+        "short ending": (cut > 0)
+        & (cut <= 2)
+        & (strings.lengths[query] - cut >= _SHORT)
+        & ~is_latin[query],
         "named in the document": _by_another(in_doc, query, exact & ~second),
         "suggested in the document": _by_another(in_doc, query, nearest),
     }

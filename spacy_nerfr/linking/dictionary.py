@@ -101,6 +101,11 @@ class Dictionary:
     def title(self, concept: int) -> str:
         return self.titles.get(self.ids[concept]) or self.names[self._firsts[concept]]
 
+    def row(self, entry: int) -> tuple[str, str, str, str]:
+        """Its name, key, label and id."""
+        label, id = self.labels[self.kinds[entry]], self.ids[int(self.concepts[entry])]
+        return self.names[entry], self.keys[entry], label, id
+
     def search(self, keys: Sequence[str], is_loose: Bools, allowed: Bools, width: int) -> Matches:
         """is_loose: (keys,), those that may match other than exactly. allowed: (entries,).
 

@@ -38,7 +38,8 @@ class Linker(BatchedPipe):
         self._model: LinkModel | None = None
 
     @property
-    def model(self) -> LinkModel:
+    def links(self) -> LinkModel:
+        """Not `model`, which spaCy takes for a thinc one."""
         if self._model is None:
             raise NerfrError(
                 f"The component {self.name!r} has no names yet. Call its fit(lists=[...]), or run "
@@ -49,7 +50,7 @@ class Linker(BatchedPipe):
     @property
     def threshold(self) -> float:
         """A link that scores less is not made. Set it to None for the model's own."""
-        return self.model.threshold if self._threshold is None else self._threshold
+        return self.links.threshold if self._threshold is None else self._threshold
 
     @threshold.setter
     def threshold(self, threshold: float | None) -> None:
@@ -63,8 +64,12 @@ class Linker(BatchedPipe):
         lists: _Path | Iterable[_Path] = (),
         *,
         skip_invalid: bool = False,
+        resume: bool = False,
     ) -> Self:
-        """Learn from the ids of the entities in `docs`, from lists of names, or from both."""
+        """Learn from the ids of the entities in `docs`, from lists of names, or from both.
+
+        With `resume`, it keeps the names that it has.
+        """
         from spacy_nerfr.linking.trainer import fit_links
 
         docs, paths = list(docs), [lists] if isinstance(lists, str | PathLike) else lists
@@ -75,7 +80,8 @@ class Linker(BatchedPipe):
         if isinstance(tokenizer := self.nlp.tokenizer, FittedTokenizer):
             endings = tokenizer.cutter.endings.sure | tokenizer.cutter.endings.unsure
         texts, spelling = [doc.text for doc in docs], Spelling.of(self.nlp.lang)
-        self._use(fit_links(texts, mentions, entries, spelling, labels, endings))
+        old = self._model if resume else None
+        self._use(fit_links(texts, mentions, entries, spelling, labels, endings, old))
         return self
 
     def initialize(
@@ -96,7 +102,7 @@ class Linker(BatchedPipe):
             [_mention(span) for spans in (own, *others) for span in spans]
             for own, others in zip(ents, groups, strict=True)
         ]
-        found = self.model.link([doc.text for doc in docs], mentions, self.threshold)
+        found = self.links.link([doc.text for doc in docs], mentions, self.threshold)
         ours = self._ours(mentions)
         for doc, own, others, links in zip(docs, ents, groups, map(iter, found), strict=True):
             kept = doc.user_data.setdefault(_LINKS, {})
@@ -115,7 +121,7 @@ class Linker(BatchedPipe):
         self, texts: Sequence[str], mentions: Sequence[list[Mention]]
     ) -> list[list[Mention]]:
         """As `annotate`, with no Docs."""
-        found, ours = self.model.link(texts, mentions, self.threshold), self._ours(mentions)
+        found, ours = self.links.link(texts, mentions, self.threshold), self._ours(mentions)
         return [
             [
                 Mention(*each[:4], *((link.id, link.name, link.score) if link else ()))
@@ -129,7 +135,7 @@ class Linker(BatchedPipe):
     def _ours(self, mentions: Sequence[Sequence[Mention]]) -> set[str]:
         """The types that it links. The others may have ids from another linker."""
         labels = {each.label for own in mentions for each in own}
-        return {label for label in labels if self.model.fitting(label).any()}
+        return {label for label in labels if self.links.fitting(label).any()}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         data = self._model.to_data() if self._model else None

@@ -151,7 +151,7 @@ def test_a_training_name_is_hidden_from_itself():
     nlp = spacy.blank("en")
     docs = [marked(nlp, f"[name{n % 107}/X/{n}]") for n in range(214)]
     linker = nlp.add_pipe("nerfr_linker").fit(docs)
-    (((best, _),),) = linker.model.rank(["name7"], [[Mention(0, 5, "X")]])
+    (((best, _),),) = linker.links.rank(["name7"], [[Mention(0, 5, "X")]])
     assert best.id in ("7", "114") and best.score < 0.1
 
 

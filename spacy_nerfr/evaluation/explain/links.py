@@ -18,9 +18,9 @@ _LEAST_SHOWN = 0.01  # of any link but the best
 def link_tables(nlp: Language, text: str, ents: Sequence[Span], top: int) -> Iterator[Listing]:
     mentions = [Mention(span.start_char, span.end_char, span.label_) for span in ents]
     for linker in linkers_of(nlp):
-        (ranked,) = linker.model.rank([text], [mentions], top)
+        (ranked,) = linker.links.rank([text], [mentions], top)
         for span, links in zip(ents, ranked, strict=True):
-            if linker.model.fitting(span.label_).any():
+            if linker.links.fitting(span.label_).any():
                 yield _table(span.text, links, linker.threshold, top)
 
 
