@@ -18,6 +18,11 @@ vars:
   # A POS tagger to put before the recogniser. The step `tagger` trains one for Hindi, as
   # training/tagger/model-best.
   tagger: ""
+  # Lists of names, as for --gazetteer, with commas between. If they or the corpus have ids, as
+  # bc5cdr and ncbi do, the pipeline links names to those.
+  lists: ""
+  # The file that the step `table` tags, such as a PubMed download. By default, the test split.
+  texts: ""
   # For the workflow `study`: a shipped grid or a file, and the processes to run it on.
   grid: quick
   jobs: 1
@@ -36,7 +41,7 @@ assets:
     description: The embedded sample. The step `assets` fetches a public corpus when it is chosen.
 
 workflows:
-  all: [assets, convert, train, evaluate, package]
+  all: [assets, convert, train, evaluate, table, package]
   study: [assets, convert, compare]
 
 # On Windows, quotes reach the program. Only `spacy_nerfr.project` removes them, so the variables
@@ -58,6 +63,7 @@ commands:
         --lang "${vars.lang}" --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
         --labels "${vars.labels}" --encoding "${vars.encoding}" --format "${vars.format}"
         --skip-invalid ${vars.skip_invalid} --tagger "${vars.tagger}" --encoder "${vars.encoder}"
+        --lists "${vars.lists}"
     outputs:
       - corpus/${vars.corpus}
 
@@ -93,6 +99,19 @@ commands:
       - corpus/${vars.corpus}/test.spacy
     outputs:
       - metrics/${vars.corpus}/${vars.learner}-${vars.optimize}
+
+  - name: table
+    help: Tag the texts, and write a row for each name, with its id if the pipeline links.
+    no_skip: true
+    script:
+      - >-
+        python -m spacy_nerfr.project table training/${vars.corpus}/${vars.learner}-${vars.optimize}
+        corpus/${vars.corpus}/test.spacy
+        tables/${vars.corpus}/${vars.learner}-${vars.optimize}.csv --texts "${vars.texts}"
+    deps:
+      - training/${vars.corpus}/${vars.learner}-${vars.optimize}
+    outputs:
+      - tables/${vars.corpus}/${vars.learner}-${vars.optimize}.csv
 
   - name: package
     help: Build a wheel of the pipeline.

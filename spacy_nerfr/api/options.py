@@ -1,7 +1,7 @@
 """The options of `nerfr train`, and what they make of a component's settings."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -121,10 +121,7 @@ def with_options(component: Block, options: Options) -> Block:
         over["nested"] = True
     if options.any_case:
         over["any_case"] = True
-    for number, names in enumerate(options.gazetteer, start=1):
-        group: Block = {"@misc": "nerfr.gazetteer.v1", "path": names, "ignore_case": None}
-        group |= {"skip_invalid": True} if options.skip_invalid else {}
-        over["features"]["gazetteer" + f"_{number}" * (number > 1)] = group
+    over["features"] |= list_groups(options.gazetteer, options.skip_invalid)
     component = merge(component, over)
     if options.encoder or component.get("encoder"):
         component["encoder"] = _encoder(component.get("encoder"), options.encoder)
@@ -138,6 +135,16 @@ def with_options(component: Block, options: Options) -> Block:
     if options.seed is not None:
         _set_seed(component, options.seed)
     return component
+
+
+def list_groups(lists: Sequence[str], skip_invalid: bool = False) -> Block:
+    """The feature groups that --gazetteer adds."""
+    group: Block = {"@misc": "nerfr.gazetteer.v1", "ignore_case": None}
+    group |= {"skip_invalid": True} if skip_invalid else {}
+    return {
+        "gazetteer" + f"_{number}" * (number > 1): group | {"path": path}
+        for number, path in enumerate(lists, start=1)
+    }
 
 
 def _choose_learner(component: Block, name: str) -> None:

@@ -98,6 +98,16 @@ def test_a_changed_file_is_converted_again_whatever_its_name(project, run_step):
     assert results[0] != results[1]
 
 
+def test_a_list_with_ids_puts_them_in_the_table_even_after_it_changes(project, run_step):
+    (project / "news.txt").write_text(KNOWN, "utf-8")
+    for code in ("197", "198"):
+        (project / "places.tsv").write_text(f"वाराणसी\t{code}\n", "utf-8")
+        for step in ("convert", "train", "table"):
+            run_step(step, lists="LOC=places.tsv", texts="news.txt")
+        rows = (project / "tables/sample/crf-efficiency.csv").read_text("utf-8-sig").splitlines()
+        assert [row.split(",")[-1] for row in rows] == ["id", "", code]
+
+
 def test_bad_lines_can_be_skipped(project):
     (project / "mine.txt").write_bytes((SAMPLE / "hi/train.conll").read_bytes() + b"untagged\n")
     options = "--vars.corpus own --vars.lang hi --vars.train mine.txt --vars.skip_invalid true"

@@ -1,5 +1,6 @@
 """Brings any of the project's corpora into one form: three DocBins and a language."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,19 +8,23 @@ from typing import Any
 from spacy.tokens import Doc
 from thinc.api import Config
 
+from spacy_nerfr.api.options import list_groups
 from spacy_nerfr.api.pos_tagger import load_tagger
 from spacy_nerfr.corpus.catalog import CORPORA, load_splits
 from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.corpus.fetching import fetch_corpus
+from spacy_nerfr.corpus.offsets import linked_spans
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
 from spacy_nerfr.corpus.writing import writer_for
 from spacy_nerfr.evaluation.splits import hold_out
+from spacy_nerfr.features.gazetteer.file import label_and_path, read_entries
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.study.report.train_config import train_config
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.store import digest
 
 # The folder under assets/sample, and the language.
 _SAMPLES = {"sample": ("hi", "hi"), "sample-bn": ("bn", "bn"), "sample-bio": ("bio", "en")}
@@ -44,9 +49,15 @@ def get_assets(corpus: str, folder: Path, mirror: Path | None) -> None:
 
 
 def convert_corpus(
-    corpus: str, assets: Path, output: Path, own: OwnCorpus, tagger: str = "", encoder: str = ""
+    corpus: str,
+    assets: Path,
+    output: Path,
+    own: OwnCorpus,
+    tagger: str = "",
+    encoder: str = "",
+    lists: Sequence[str] = (),
 ) -> None:
-    """Write train.spacy, dev.spacy, test.spacy and language.cfg, with any tagger or encoder."""
+    """Write train.spacy, dev.spacy, test.spacy and language.cfg, which has the other settings."""
     _require_known(corpus)
     if corpus != "own" and own != OwnCorpus():
         raise NerfrError(
@@ -67,10 +78,18 @@ def convert_corpus(
     for target, docs in zip(targets, splits, strict=True):
         writer_for(target)(docs)
         logger.info("Wrote %s: %s.", target, count(docs))
+    named = [(label, Path(path).expanduser()) for label, path in map(label_and_path, lists)]
+    lists = [f"{label}={path}".removeprefix("=") for label, path in named]
+    skip = own.reading.skip_invalid
+    have_ids = [any(read_entries(each, skip).ids) for each in lists]
+    link = any(have_ids) or any(span.id for doc in splits[0] for span in linked_spans(doc))
     # A project's variables cannot depend on each other, so the language travels as a config.
     with text_file(output / "language.cfg") as stream:
-        component = {"pos": bool(tagger), "encoder": encoder}
-        stream.write(train_config(lang, {k: v for k, v in component.items() if v}, tagger, parts))
+        component = {"pos": bool(tagger), "encoder": encoder, "features": list_groups(lists, skip)}
+        given = {name: value for name, value in component.items() if value}
+        stream.write(train_config(lang, given, tagger, parts, link))
+        if lists:  # so that the next step runs again when one changes
+            print(f"# The lists: {digest(*(path.read_bytes() for _, path in named))}", file=stream)
 
 
 def study_data(corpus: str, assets: Path, converted: Path) -> dict[str, Any]:

@@ -43,6 +43,7 @@ def convert(
     skip_invalid: str = "false",
     tagger: str = "",
     encoder: str = "",
+    lists: str = "",
 ) -> None:
     from spacy_nerfr.support.checks import require_choice
 
@@ -52,7 +53,17 @@ def convert(
     require_choice("skip_invalid", skip, ["true", "false"])
     reading = read_options(format or None, encoding or "utf-8", labels, skip == "true")
     own = OwnCorpus(lang, train, dev, test, reading)
-    convert_corpus(corpus, assets, output, own, tagger, encoder)
+    paths = [each.strip() for each in lists.split(",") if each.strip()]
+    convert_corpus(corpus, assets, output, own, tagger, encoder, paths)
+
+
+@app.command()
+@naming_options(_as_variable)
+def table(model: str, test: Path, output: Path, texts: str = "") -> None:
+    from spacy_nerfr.cli.tag import tag
+
+    output.parent.mkdir(parents=True, exist_ok=True)
+    tag(model, [Path(texts).expanduser() if texts else test], output=output)
 
 
 @app.command()

@@ -19,14 +19,17 @@ def component_of(setting: Block) -> Block:
     return {"factory": factory, **with_files(setting, _from_anywhere)}
 
 
-def train_config(lang: str, component: Block, tagger: str, parts: Sequence[str]) -> str:
+def train_config(
+    lang: str, component: Block, tagger: str, parts: Sequence[str], link: bool = False
+) -> str:
     """`parts` are components of the pipeline `tagger`, to go first."""
     config: dict[str, Any] = {"nlp": {"lang": lang}}
-    if parts:
-        config["nlp"]["pipeline"] = [*parts, "nerfr"]
-    if component:
+    linker = {"nerfr_linker": {"factory": "nerfr_linker"}} if link else {}
+    if parts or link:
+        config["nlp"]["pipeline"] = [*parts, "nerfr", *linker]
+    if component or link:
         sources = {name: {"source": _from_anywhere(tagger)} for name in parts}
-        config["components"] = sources | {"nerfr": component}
+        config["components"] = sources | {"nerfr": component} | linker
     text = Config(config, section_order=["nlp"]).to_str(interpolate=False)
     # A dollar is written doubled, and stays so in a config that is read before it is interpolated.
     return text.replace("$$", r"\u0024") + "\n"
