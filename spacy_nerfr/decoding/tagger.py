@@ -85,7 +85,7 @@ class Tagger:
         laid_out = []
 
         def with_case(table: WordTable, reach: int) -> Text:
-            text = Text(docs, table, reach, keep_entities)
+            text = Text(docs, table, reach, keep_entities, any_case=True)
             laid_out.append((text, chosen := text.without_case(text.starts) > 0))
             return text.only(~chosen, table, reach) if chosen.any() else text
 

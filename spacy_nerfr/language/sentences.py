@@ -36,7 +36,7 @@ def find_starts(
     """Mark the first token of each sentence. A boundary already set or ruled out stays so.
 
     words, given, blank: (tokens,), the ORTH, SENT_START and IS_SPACE of Docs laid end to end.
-    doc_starts: (docs + 1,). spell: gives a word the form in which abbreviations are listed.
+    doc_starts: (docs + 1,). spell: gives the words on either side of a stop their usual form.
     """
     starts = np.zeros(len(given) + 1, dtype=bool)
     starts[:-1] = given == 1
@@ -99,7 +99,8 @@ def _next_sentence(
         elif word in QUOTES and not quoted and _closes_quote(words, after):
             quoted = True
         elif word not in STOPS and word not in CLOSERS:
-            if word in CONTINUERS or (mark in ".?!" and word[0].islower() and word.islower()):
+            is_lower = mark in ".?!" and word.islower() and spell(word)[:1].islower()
+            if is_lower or word in CONTINUERS:
                 return after, False
             before = "" if starts[at] else strings[words.item(at - 1)]
             return after, not (mark == "." and _is_shortened(spell(before)))

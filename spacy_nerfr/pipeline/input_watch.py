@@ -47,7 +47,7 @@ class InputWatch:
             self._has_met_no_case = True
             warn(
                 "Some text is all in lower case or all in capitals. The model learned from text "
-                "with both, so it will miss most names there. Train it with --any-case "
+                "with both, so it may miss many names there. Train it with --any-case "
                 "(any_case=True in Python)."
             )
 

@@ -67,12 +67,13 @@ def test_endings_are_cut_only_where_the_annotation_cuts_them(tmp_path, is_inside
         assert [span.text for span in each("आज बुटवलमा पानी छ।").ents] == [name]
 
 
-def test_a_word_is_cut_as_finely_as_the_names_need(tmp_path):
+@pytest.mark.parametrize("rest", ["-induced", "+iron", "/2abc"])
+def test_a_word_is_cut_as_finely_as_the_names_need(tmp_path, rest):
     drugs = ["cocaine", "heparin", "lithium", "aspirin", "codeine"] * 3
-    lines = ({"text": f"{d}-induced pain", "spans": [[0, 7, "Chemical"]]} for d in drugs)
+    lines = ({"text": f"{d}{rest} pain", "spans": [[0, 7, "Chemical"]]} for d in drugs)
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
     nlp = spacy_nerfr.train(tmp_path / "a.jsonl", "en")
-    assert [span.text for span in nlp("quinine-induced pain").ents] == ["quinine"]
+    assert [span.text for span in nlp(f"quinine{rest} pain").ents] == ["quinine"]
 
 
 def test_names_on_separate_lines_are_not_merged(model):

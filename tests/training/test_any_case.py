@@ -57,8 +57,8 @@ def test_inner_names_are_found_in_any_case(tmp_path):
     line = {"text": "We left Patna University", "spans": [[8, 24, "ORG"], [8, 13, "LOC"]]}
     (tmp_path / "a.jsonl").write_text(f"{json.dumps(line)}\n" * 5)
     nlp = spacy_nerfr.train(tmp_path / "a.jsonl", "en", any_case=True, nested=True)
-    spans = nlp("We left Patna University\nWE LEFT PATNA UNIVERSITY").spans["sc"]
-    assert [span.label_ for span in spans] == ["ORG", "LOC"] * 2
+    doc = nlp("We left Patna University\nWE LEFT PATNA UNIVERSITY")
+    assert [span.label_ for span in doc.spans["sc"]] == ["ORG", "LOC"] * 2
 
 
 def test_each_sentence_gets_the_weights_for_its_own_case(both, data):
@@ -67,6 +67,11 @@ def test_each_sentence_gets_the_weights_for_its_own_case(both, data):
     np.testing.assert_allclose(scores(both, MIXED), np.concatenate(alone))
     np.testing.assert_array_equal(alone[0], scores(spacy_nerfr.train(data, "en"), MIXED[:20]))
     np.testing.assert_array_equal(alone[3], scores(both, MIXED[:20].lower()))
+
+
+def test_a_stop_ends_a_sentence_in_text_with_no_capitals(both):
+    sentences = ["dr. m. rao left kochi.", "ravi left.", "Ravi left. then Mira did."]
+    assert [each.text for each in both(" ".join(sentences)).sents] == sentences
 
 
 def test_alternatives_doubts_and_explanations_are_of_those_weights(both):

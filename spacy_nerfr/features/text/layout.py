@@ -56,7 +56,9 @@ class Text:
         reach: int,
         keep_entities: bool = True,
         for_training: bool = False,
+        any_case: bool = False,
     ) -> None:
+        """With `any_case`, text with no capitals has sentences that start with a small letter."""
         self.table, self.reach = table, reach
         self._results: dict[Callable[..., Any], Any] = {}
         if isinstance(docs, Columns):
@@ -80,13 +82,25 @@ class Text:
             # The CRF takes one step a sentence, and folds are dealt by sentence.
             is_start = sentences.break_long(self.orths, is_start, blank, strings)
         self.is_annotated = bool(np.count_nonzero(self.iob))
+        self._place(types, is_start, keep_entities)
+        if any_case and (chosen := self.without_case(self.starts) > 0).any():
+            marks = sentences.as_marks(is_start)
+            tokens = self.tokens[chosen.repeat(np.diff(self.starts))]
+            tokens = tokens[~is_start[tokens]]
+            marks[tokens] = self.sentence_marks[tokens]
+            is_start = sentences.find_starts(
+                self.orths, marks, blank, self.doc_starts, strings, lambda w: spell(w).capitalize()
+            )
+            self._place(types, is_start, keep_entities)
+
+    def _place(self, types: Ints, is_start: Bools, keep_entities: bool) -> None:
         if keep_entities and self.is_annotated:
             # A sentence cannot end inside an entity that must come out whole.
             is_start &= self.iob != INSIDE
             is_start[self.doc_starts[self.doc_starts < len(is_start)]] = True
         self.is_start = is_start
         self.starts, self.tokens, self.peeled, self.padded, self.words = _lay_out(
-            types, is_start, table.blank, table.marks, reach
+            types, is_start, self.table.blank, self.table.marks, self.reach
         )
 
     def _read(self, docs: Sequence[Doc]) -> None:
@@ -115,9 +129,7 @@ class Text:
         tokens = self.tokens[chosen.repeat(np.diff(self.starts))]
         types = np.zeros(len(self.orths), dtype=np.int32)
         types[tokens] = table.number(self.orths[tokens], self.strings)
-        other.starts, other.tokens, other.peeled, other.padded, other.words = _lay_out(
-            types, self.is_start, table.blank, table.marks, reach
-        )
+        other._place(types, self.is_start, keep_entities=False)
         return other
 
     def without_case(self, bounds: Ints) -> Ints:

@@ -121,6 +121,7 @@ def _from_offsets(cutter: Cutter, texts: Sequence[Annotated], may_refine: bool) 
 
 
 def _needs_finer_cuts(cutter: Cutter, texts: Sequence[Annotated]) -> bool:
-    """Whether names stop at marks that our general rules leave inside words."""
-    needed = edges_at_marks(texts, replace(cutter, base="general"))
-    return needed > _LEAST_SHARE_AT_MARKS * sum(len(names) for _, names in texts)
+    """Whether names stop at marks that our general rules, or its own, leave inside words."""
+    least = _LEAST_SHARE_AT_MARKS * sum(len(names) for _, names in texts)
+    own = [cutter] if cutter.version > 1 and cutter.base != "general" else []
+    return any(edges_at_marks(texts, c) > least for c in [replace(cutter, base="general"), *own])
