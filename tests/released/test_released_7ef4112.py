@@ -72,6 +72,7 @@ def test_the_estimator():
     assert list(tagger.predict_marginals(X=X)[0][0]) == tagger.classes_ and tagger.nlp_.lang == "hi"
 
 
+@pytest.mark.filterwarnings("ignore:.*overlapping")
 def test_the_new_registered_names_and_members(files, monkeypatch):
     monkeypatch.setenv("NERFR_VECTORS", "vectors")
     Path("nested.jsonl").write_text(
@@ -87,7 +88,8 @@ def test_the_new_registered_names_and_members(files, monkeypatch):
     ner = nlp.add_pipe("nerfr_crf", config=config)
     assert ner.add_label(label="NEW") == 1
     ner.fit(spacy_nerfr.read("nested.jsonl", nlp))
-    assert [span.text for span in nlp("Bank of Rome won.").spans["sc"]] == ["Bank of Rome", "Rome"]
+    doc = nlp("Bank of Rome won.")
+    assert [span.text for span in doc.spans["sc"]] == ["Bank of Rome", "Rome"]
     assert "NEW" in ner.labels and Path("vectors").stat().st_size
 
 
