@@ -15,6 +15,8 @@ vars:
   optimize: efficiency
   # A pretrained transformer, such as FacebookAI/xlm-roberta-base. It goes best with `accuracy`.
   encoder: ""
+  # Begin with the starter, which knows people, places and organisations. It brings its own encoder.
+  starter: false
   # A POS tagger to put before the recogniser. The step `tagger` trains one for Hindi, as
   # training/tagger/model-best.
   tagger: ""
@@ -63,7 +65,7 @@ commands:
         --lang "${vars.lang}" --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
         --labels "${vars.labels}" --encoding "${vars.encoding}" --format "${vars.format}"
         --skip-invalid ${vars.skip_invalid} --tagger "${vars.tagger}" --encoder "${vars.encoder}"
-        --lists "${vars.lists}"
+        --lists "${vars.lists}" --starter ${vars.starter}
     outputs:
       - corpus/${vars.corpus}
 

@@ -18,6 +18,10 @@ from .run import Run
 # A tenth of fewer tokens than this gives a score that is mostly chance.
 _SMALL = 50_000
 FOLDS = 5
+_NO_LABELS = (
+    "No scores: you gave no labelled names, so nothing says how well the starter suits your text. "
+    "To measure and improve it, correct its guesses with `nerfr label FILE --starter`."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ def estimate(run: Run) -> Estimate:
         tuned = " Training was tuned on it, so they may be a little optimistic."
         account = "Scores on the dev data." + tuned * run.recognizer.settings.tunes_on_dev
         return Estimate(score(run.nlp, run.dev), account)
+    if run.recognizer.settings.starter and not has_entities(docs):
+        return Estimate(None, _NO_LABELS)
     folds = folds or (FOLDS if sum(map(len, docs)) < _SMALL else None)
     splits = cut_folds(docs, folds) if folds else [hold_out(docs)]
     if not all(has_entities(rest) and held for rest, held in splits):

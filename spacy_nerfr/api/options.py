@@ -26,7 +26,7 @@ from spacy_nerfr.support.checks import Seed, require, require_choice
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
-from spacy_nerfr.training.settings import preset_of
+from spacy_nerfr.training.settings import preset_of, starter_of
 
 from .read import Labels, read_options
 
@@ -58,6 +58,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     learner: str | None = None
     optimize: str | None = None
     encoder: _Name | None = None
+    starter: bool = False
     device: str | None = None
     pos: bool = False
     raw_text: Path | None = None
@@ -117,12 +118,16 @@ def with_options(component: Block, options: Options) -> Block:
         over["pos"] = True
     if options.raw_text:
         over["features"]["raw_text"] = _clusters(options.raw_text)
+    if options.starter:
+        over["starter"] = True
     if options.nested:
         over["nested"] = True
     if options.any_case:
         over["any_case"] = True
     over["features"] |= list_groups(options.gazetteer, options.skip_invalid)
     component = merge(component, over)
+    if isinstance(component.get("encoder"), dict) and (starter := starter_of(component)):
+        component["encoder"] = {"name": starter.encoder.name} | component["encoder"]
     if options.encoder or component.get("encoder"):
         component["encoder"] = _encoder(component.get("encoder"), options.encoder)
     if options.learner:

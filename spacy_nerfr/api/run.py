@@ -69,7 +69,8 @@ class Run:
         """Fit the tokenizer, on the gold if there is any; align the spans to it; fit the model."""
         self.corpora, self.dev, nlp = corpora, dev, self.nlp
         gold = pool_strings(gold_of(corpora))
-        cut = iter(fit_tokenizer(nlp, gold or docs_of(corpora), self._tokenizer_is_open))
+        docs = gold or docs_of(corpora)
+        cut = iter(docs and fit_tokenizer(nlp, docs, self._tokenizer_is_open))
         aligned = [
             replace(each, docs=list(islice(cut, len(each.docs))))
             if each.is_gold or not gold

@@ -10,11 +10,11 @@ from spacy.tokens import Doc
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.option_names import naming_keywords
-from spacy_nerfr.support.progress import showing_progress
+from spacy_nerfr.support.progress import showing_progress, warn
 from spacy_nerfr.training.corpora import Corpus
 
 from .estimate import Estimate, estimate
-from .options import Options
+from .options import Options, flag
 from .read import Labels
 from .run import Run, check_output
 from .sources import Source, files_in, listed
@@ -24,7 +24,7 @@ _File = str | PathLike[str] | None
 
 @naming_keywords()
 def train(
-    data: Source,
+    data: Source = (),
     lang: str | None = None,
     *,
     dev: Source | None = None,
@@ -34,6 +34,7 @@ def train(
     learner: str | None = None,
     optimize: str | None = None,
     encoder: _File = None,
+    starter: bool = False,
     device: str | None = None,
     pos: bool = False,
     raw_text: _File = None,
@@ -53,8 +54,8 @@ def train(
 ) -> Language:
     """Train a pipeline on labelled files or Docs. The keywords are the options of `nerfr train`.
 
-    `config` may also be a dict of the component's settings. With `dev` or `folds`, the scores
-    are in `nlp.meta["performance"]`.
+    With `starter`, `data` may be left out. `config` may also be a dict of the component's
+    settings. With `dev` or `folds`, the scores are in `nlp.meta["performance"]`.
     """
     options = Options.among(locals())
     run, _ = train_and_save(options, data, dev, also, dev is not None or folds is not None)
@@ -75,9 +76,20 @@ def train_and_save(
     others: list[Source] = [*files_in(also), [doc for doc in also if isinstance(doc, Doc)]]
     with showing_progress(options.verbose):
         run = Run(options)
+        if not (data or also):
+            _check_without_data(run)
         own, dev_docs = Corpus(run.read(data)), run.read(dev)
         borrowed = [Corpus(run.read(each), is_gold=False) for each in others if each]
         run.fit([own, *borrowed], dev_docs).fit_linkers()
         estimated = estimate(run) if wants_scores else Estimate(None, "")
         run.finish(estimated.scores, options.output)
     return run, estimated
+
+
+def _check_without_data(run: Run) -> None:
+    if not run.recognizer.settings.starter:
+        raise NerfrError("The training data is empty. Name a labelled file, or use --starter.")
+    for name in sorted(
+        {"any_case", "gazetteer", "nested", "pos", "raw_text"} & {*run.options.of_the_model}
+    ):
+        warn(f"{flag(name)} needs labelled data to learn from, so it changes nothing here.")

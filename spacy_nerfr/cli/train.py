@@ -17,10 +17,13 @@ if TYPE_CHECKING:
 
 
 def train(
-    train: Annotated[
-        list[Path], typer.Argument(metavar="TRAIN...", help="Labelled files, in any format.")
-    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the pipeline.")],
+    train: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="TRAIN...", help="Labelled files, in any format. --starter needs none."
+        ),
+    ] = None,
     lang: Annotated[
         str | None,
         typer.Option(
@@ -47,6 +50,13 @@ def train(
         str | None,
         typer.Option(metavar="NAME_OR_FOLDER", help="Add a pretrained transformer's knowledge."),
     ] = None,
+    starter: Annotated[
+        bool,
+        typer.Option(
+            "--starter",
+            help="Start out knowing people, places and organisations.",
+        ),
+    ] = False,
     device: options.Device = None,
     also: Annotated[
         list[Path] | None,
@@ -98,7 +108,7 @@ def train(
     from spacy_nerfr.api.train import train_and_save
 
     options.import_code(code)
-    run, estimate = train_and_save(Options.among(locals()), train, dev, also or [])
+    run, estimate = train_and_save(Options.among(locals()), train or [], dev, also or [])
     points = learning_curve(run) if curve else None
     if estimate.scores:
         print_scores(estimate.scores, estimate.account)

@@ -26,6 +26,7 @@ _DEFAULTS: dict[str, Any] = {
     "selection": None,
     "lexicon": None,
     "encoder": None,
+    "starter": False,
     "nested": False,
     "any_case": False,
     "overwrite": False,
@@ -61,6 +62,7 @@ def make_recognizer(
     selection: Any,
     lexicon: Any,
     encoder: Any,
+    starter: bool,
     nested: bool,
     any_case: bool,
     overwrite: bool,
@@ -73,7 +75,7 @@ def make_recognizer(
 
     block = {"preset": preset, "features": features, "pos": pos, "scheme": scheme, "nested": nested}
     block |= {"learner": learner, "selection": selection, "lexicon": lexicon, "encoder": encoder}
-    block["any_case"] = any_case
+    block |= {"starter": starter, "any_case": any_case}
     recognizer = Recognizer(
         nlp, name, block, overwrite, spans_key, threshold, set_sentences, scorer
     )

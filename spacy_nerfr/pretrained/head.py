@@ -1,4 +1,4 @@
-"""The small network that turns the vectors of a word and its two neighbours into tag scores."""
+"""The head for much data: a small network on the vectors of a word and its two neighbours."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,11 +42,12 @@ class Head:
             projection, [first, np.zeros(HIDDEN), np.zeros((n_tags, HIDDEN)), np.zeros(n_tags)]
         )
 
-    def __call__(self, vectors: Floats, starts: Ints, rows: Ints) -> Floats:
+    def __call__(self, vectors: Floats, starts: Ints, rows: Ints | None = None) -> Floats:
         """(rows, tags): log probabilities. vectors: (words, width). starts: (sentences + 1,)."""
+        rows = np.arange(len(vectors)) if rows is None else rows
         parts = np.array_split(rows, len(rows) // _AT_ONCE + 1)
         scores = [self._model.predict(self._inputs(vectors, starts, part)) for part in parts]
-        return _log_softmax(np.concatenate(scores))
+        return log_softmax(np.concatenate(scores))
 
     def trained(
         self,
@@ -70,8 +71,8 @@ class Head:
             inputs *= random.integers(256, size=inputs.shape, dtype=np.uint8) >= 256 * DROPOUT
             inputs *= np.float32(1 / (1 - DROPOUT))
             scores, backprop = model.begin_update(inputs)
-            wanted = np.exp(_log_softmax(np.where(allowed[batch], scores, -np.inf)))
-            backprop((np.exp(_log_softmax(scores)) - wanted) / np.float32(size))
+            wanted = np.exp(log_softmax(np.where(allowed[batch], scores, -np.inf)))
+            backprop((np.exp(log_softmax(scores)) - wanted) / np.float32(size))
             optimizer.learn_rate = RATE * min(1, 2 * (1 - step / steps))
             model.finish_update(optimizer)
         # Half precision halves the file, and the head then scores as its saved copy does.
@@ -88,14 +89,12 @@ class Head:
 
     @classmethod
     def from_data(cls, data: dict[str, Any], n_tags: int) -> Self:
-        projection = Projection(data["mean"].astype(np.float32), data["axes"].astype(np.float32))
+        projection = Projection.from_data(data)
         hidden, inputs = len(data["weights"][0]), len(_NEIGHBOURS) * projection.dimensions
         shapes = [(hidden, inputs), (hidden,), (n_tags, hidden), (n_tags,)]
         if [each.shape for each in data["weights"]] != shapes:
             raise ValueError("the head does not match the tags")
-        if projection.mean.shape != projection.axes.shape[:1] or projection.axes.ndim > 2:
-            raise ValueError("the head does not match its vectors")
-        if not all(np.isfinite(each).all() for each in (*projection, *data["weights"])):
+        if not all(np.isfinite(each).all() for each in data["weights"]):
             raise ValueError("a weight is out of range")
         return cls(projection, data["weights"])
 
@@ -121,7 +120,7 @@ def _build(weights: Sequence[Floats]) -> Model:
     return model
 
 
-def _log_softmax(scores: Floats) -> Floats:
-    from scipy.special import log_softmax  # slow to import, and most models have no encoder
+def log_softmax(scores: Floats) -> Floats:
+    from scipy import special  # slow to import, and most models have no encoder
 
-    return log_softmax(scores, axis=1)
+    return special.log_softmax(scores, axis=1)

@@ -1,7 +1,7 @@
 """Brings an encoder's vectors to one scale, and perhaps to fewer dimensions."""
 
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,15 @@ class Projection(NamedTuple):
 
     mean: Floats
     axes: Floats
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        mean, axes = data["mean"].astype(np.float32), data["axes"].astype(np.float32)
+        if mean.shape != axes.shape[:1] or axes.ndim > 2:
+            raise ValueError("the head does not match its vectors")
+        if not (np.isfinite(mean).all() and np.isfinite(axes).all()):
+            raise ValueError("a weight is out of range")
+        return cls(mean, axes)
 
     @property
     def dimensions(self) -> int:

@@ -10,14 +10,15 @@ from spacy_nerfr.support.errors import NerfrError
 from .encoder import Encoder
 
 FUNCTION = "nerfr.encoder.v1"
+_DIMENSIONS = 128
 
 
 @dataclass(frozen=True)
 class Pretrained:
     encoder: Encoder
-    reduction: str | None
-    dimensions: int
-    seed: int
+    reduction: str | None = None
+    dimensions: int = _DIMENSIONS
+    seed: int = 0
 
 
 @registry.misc(FUNCTION)
@@ -27,7 +28,7 @@ def encoder(
     layers: int | None = None,
     precision: str = "auto",
     reduction: str | None = None,
-    dimensions: int = 128,
+    dimensions: int = _DIMENSIONS,
     seed: int = 0,
 ) -> Pretrained:
     """A frozen BERT-like model on the Hugging Face hub or in a folder, and how to use it.

@@ -12,11 +12,12 @@ from spacy_nerfr.support.arrays import Floats
 
 from .encoder import Encoder
 from .head import Head
+from .linear_head import LinearHead
 from .registered import encoder as checked_settings
 
 # Keeps a very sure head from overruling everything, and its scores far from a forbidden tag's.
 _LEAST_LOG = -30
-_HEADS = {head.kind: head for head in [Head]}
+_HEADS: dict[str, type[Head | LinearHead]] = {Head.kind: Head, LinearHead.kind: LinearHead}
 
 
 def mixed(log_probabilities: Floats, weight: float, penalty: float) -> Floats:
@@ -29,7 +30,7 @@ def mixed(log_probabilities: Floats, weight: float, penalty: float) -> Floats:
 @dataclass(frozen=True, eq=False)
 class EncoderScorer(Scorer):
     encoder: Encoder
-    head: Head
+    head: Head | LinearHead
     weight: float
     penalty: float
 
@@ -39,7 +40,7 @@ class EncoderScorer(Scorer):
         parts = []
         for some, vectors in self.encoder.chunks(text.sentences):
             starts = text.starts[some.start : some.stop + 1] - text.starts[some.start]
-            parts.append(self.head(vectors, starts, np.arange(len(vectors))))
+            parts.append(self.head(vectors, starts))
         return mixed(np.concatenate(parts), self.weight, self.penalty)
 
     def to_data(self) -> dict[str, Any]:

@@ -1,26 +1,26 @@
-"""Trains an encoder's head, and chooses how much it counts beside the other features."""
+"""How much an encoder's head counts beside the other features."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from spacy_nerfr.decoding.models.base import Model
 from spacy_nerfr.decoding.models.chain import ChainModel
+from spacy_nerfr.decoding.models.local import LocalModel
 from spacy_nerfr.decoding.search.base import Evidence
-from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.learners.training_set import TrainingSet
-from spacy_nerfr.pretrained.encoder import Runtime
-from spacy_nerfr.pretrained.head import Head
-from spacy_nerfr.pretrained.projection import fit_projection
-from spacy_nerfr.pretrained.scorer import EncoderScorer, encoder_scorer, mixed
+from spacy_nerfr.pretrained.scorer import mixed
 from spacy_nerfr.support.arrays import Floats, Ints
-from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.tally import f1
 
-from .trials import Encoded, learn
+from .trials import Encoded
 
+# Of the fixed mix, chosen on dev splits: the other features' share, and how it softens the sum.
+_SHARE, _SOFTENING = 0.06, 0.5
+_HEAVIEST = 50
 # Trial heads have less data, and ask for more weight than suits the real one: so none above 3.
 _WEIGHTS = (0.25, 0.5, 1, 2, 3)
 _PENALTIES = (0, 1, 2, 3, 4)  # on `O`, for each unit of weight
@@ -28,7 +28,39 @@ _TEMPERATURES = np.geomspace(0.5, 16, 16)
 _FOLDS = 3
 # With fewer held-out entities the choice would be chance; more do not improve it.
 _TOO_FEW, _ENOUGH = 20, 1500
-_USUAL = (2.0, 2.0, 5.0)  # weight, penalty, temperature
+
+
+class Mix(NamedTuple):
+    """The head's weight, its penalty on `O`, and the model's new temperature, if any."""
+
+    weight: float
+    penalty: float
+    temperature: float | None
+
+    def tempered(self, model: Model) -> Model:
+        if self.temperature and isinstance(model, ChainModel | LocalModel):
+            return replace(model, temperature=self.temperature)
+        return model
+
+
+def fixed_mix(model: Model, n_names: int) -> Mix:
+    """For a linear head. The other features know only the labelled names, so count by those."""
+    share = min(_SHARE * max(n_names, 1) ** (1 / 3), 1)
+    if not isinstance(model, ChainModel | LocalModel):  # a tree has no temperature
+        return Mix(min(1 / share, _WEIGHTS[-1]), 0, None)
+    weight = min(model.temperature / share, _HEAVIEST)
+    return Mix(weight, 0, weight * (1 + _SOFTENING * share))
+
+
+def tried_mix(encoded: Encoded, model: Model, scores: Callable[[Ints, Ints], Floats]) -> Mix:
+    """On held-out gold. `scores` trains a head on some sentences, and scores some positions."""
+    trials = [
+        _Trial(held, trial_model, scores(rest, rows))
+        for rest, held, rows, trial_model in encoded.trials(_FOLDS, _ENOUGH)
+    ]
+    if sum(len(model.tagset.spans(each.held.tags).starts) for each in trials) >= _TOO_FEW:
+        return _best(trials)
+    return Mix(2.0, 2.0, 5.0 if isinstance(model, ChainModel) else None)
 
 
 class _Trial:
@@ -56,63 +88,16 @@ class _Trial:
         return float(-np.log(chances + 1e-4).sum())
 
 
-def with_encoder(
-    encoded: Encoded, runtime: Runtime, start: Tagger | None
-) -> tuple[Model, EncoderScorer]:
-    """Given a tagger to `start` from, its head goes on training, and keeps its share."""
-    data, text, settings = encoded.data, encoded.text, encoded.settings.encoder
-    assert settings
-    old = encoder_scorer(start) if start else None
-    encoder = replace(old.encoder if old else settings.encoder, runtime=runtime)
-    encoder = encoder if old else encoder.pinned()
-    logger.info("Encoding %s words with %s.", f"{len(text):,}", encoder.name)
-    vectors = encoder.table(text.sentences)
-    allowed, random = data.allowed_tags(), np.random.default_rng(settings.seed)
-
-    def train_head(chosen: Ints) -> Head:
-        rows = data.rows_of(chosen)
-        rows = rows[~allowed[rows].all(axis=1)]
-        if old and start:
-            head = old.head.for_tags(start.model.tagset.names, data.tagset.names)
-        else:
-            how = settings.reduction, settings.dimensions
-            projection = fit_projection(vectors, rows, data.tags, *how)
-            head = Head.untrained(projection, len(data.tagset), random)
-        return head.trained(vectors, data.starts, rows, allowed, random)
-
-    def try_mixes() -> tuple[float, float, float]:
-        trials = [
-            _Trial(held, model, train_head(rest)(vectors, data.starts, rows))
-            for rest, held, rows, model in encoded.trials(_FOLDS, _ENOUGH)
-        ]
-        n_held = sum(len(data.tagset.spans(each.held.tags).starts) for each in trials)
-        return _choose(trials) if n_held >= _TOO_FEW else _USUAL
-
-    logger.info("Training the encoder's head.")
-    head, model = train_head(encoded.sentences), learn(encoded.settings, encoded.weighted)
-    if old:
-        return _at(model, data.initial), replace(old, encoder=encoder, head=head)
-    weight, penalty, temperature = encoded.decided("mix", try_mixes)
-    logger.debug("The encoder's scores count %g times, less %g for `O`.", weight, penalty)
-    if isinstance(model, ChainModel):
-        model = replace(model, temperature=temperature)
-    return model, EncoderScorer(encoder, head, weight, penalty)
-
-
-def _choose(trials: list[_Trial]) -> tuple[float, float, float]:
+def _best(trials: list[_Trial]) -> Mix:
     """The weight and the penalty with the best F1, and the temperature that then suits best."""
+    from scipy.ndimage import gaussian_filter  # slow to import
+
     mixes = [(weight, weight * each) for weight, each in product(_WEIGHTS, _PENALTIES)]
     tallies = [[t.held.tally_of(t.best(t.evidence(*mix))) for t in trials] for mix in mixes]
     scores = f1(np.sum(tallies, axis=1)).reshape(len(_WEIGHTS), len(_PENALTIES))
     # On a few hundred entities, a mix's neighbours tell as much of it as it does itself.
     mix = mixes[int(gaussian_filter(scores, 0.8, mode="nearest").argmax())]
     if not isinstance(trials[0].model, ChainModel):
-        return *mix, 1
+        return Mix(*mix, None)
     surprises = [sum(t.surprise(t.evidence(*mix), each) for t in trials) for each in _TEMPERATURES]
-    return *mix, float(_TEMPERATURES[np.argmin(surprises)])
-
-
-def _at(model: Model, before: Model | None) -> Model:
-    """With the temperature that was chosen for the mix."""
-    assert isinstance(model, ChainModel) and isinstance(before, ChainModel)
-    return replace(model, temperature=before.temperature)
+    return Mix(*mix, float(_TEMPERATURES[np.argmin(surprises)]))

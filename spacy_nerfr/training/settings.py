@@ -21,6 +21,7 @@ from .presets.files import load_preset, preset_names
 if TYPE_CHECKING:
     from spacy_nerfr.decoding.lexicon import Lexicon
     from spacy_nerfr.learners.training_set import Learner, Selection
+    from spacy_nerfr.pretrained.starter import Starter
 
 _PARTS = ("learner", "selection", "lexicon")
 
@@ -41,6 +42,7 @@ class Settings:
     tries_rules: bool = False  # those of `decoding.consistency`
     keeps_names: bool = True  # as checksums, for `evaluate`
     any_case: bool = False
+    starter: "Starter | None" = None
 
     @property
     def tunes_on_dev(self) -> bool:
@@ -93,6 +95,7 @@ def settings_of(block: Mapping[str, Any]) -> Settings:
         check_reduction(reduction)
     learner, selection, lexicon = (built[name] or None for name in _PARTS)
     _check_views(built["learner"], preset["learner"].get("views") or [], templates)
+    starter, encoder = starter_of(block), encoder_of(block)
     return Settings(
         templates,
         bool(block.get("pos")),
@@ -102,18 +105,19 @@ def settings_of(block: Mapping[str, Any]) -> Settings:
         selection if block.get("selection") or getattr(learner, "has_weights", True) else None,
         lexicon,
         preset["preset"].get("threshold", 0.0),
-        encoder_of(block),
+        starter.settings(encoder) if starter else encoder,
         bool(block.get("nested")),
         preset["preset"].get("tries_rules", False),
         preset["preset"].get("keeps_names", True),
         bool(block.get("any_case")),
+        starter,
     )
 
 
 def preset_of(block: Mapping[str, Any]) -> str:
     """With none, the learner is still that of `efficiency`."""
     if block.get("preset") == "auto":
-        return "accuracy" if block.get("encoder") else "efficiency"
+        return "accuracy" if block.get("encoder") or block.get("starter") else "efficiency"
     return block.get("preset") or "efficiency"
 
 
@@ -127,6 +131,12 @@ def encoder_of(block: Mapping[str, Any]) -> Pretrained | None:
     if not (given is None or isinstance(given, Pretrained)):
         raise NerfrError("`encoder` must be the name of a model or a folder, or a block with one.")
     return given
+
+
+def starter_of(block: Mapping[str, Any]) -> "Starter | None":
+    from spacy_nerfr.pretrained.starter import Starter  # it brings the kernels
+
+    return Starter.shipped() if block.get("starter") else None
 
 
 def _groups(preset: Block, own: Mapping[str, Any], pos: bool) -> Block:

@@ -12,6 +12,7 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.decoding.models.base import Model
 from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.decoding.tagset import TagSet
@@ -75,6 +76,12 @@ class Trainer:
 
     def fit(self, start: Tagger | None = None) -> Tagger:
         """Given a tagger to `start` from, only the learner and the selection are the settings'."""
+        if self.settings.starter and (not start or start.featurizer.n_features == 1):
+            from .heads import starter_alone  # its libraries are slow to import
+
+            start = None  # it has learned no feature, so it is the starter alone
+            if not any(map(entities_of, docs_of(self.corpora))):
+                return starter_alone(self.settings, self.nlp, self.runtime, self.labels)
         if not any(map(len, docs_of(self.corpora))):
             raise NerfrError("The training data is empty.")
         if not self.settings.nested:
@@ -162,9 +169,9 @@ class Trainer:
             rules = helpful_rules(encoded)
         data, scorers = encoded.weighted, []
         if settings.encoder and (before or not start):
-            from .mix import with_encoder  # its libraries are slow to import
+            from .heads import with_encoder  # its libraries are slow to import
 
-            model, scorer = with_encoder(encoded, self.runtime, start)
+            model, scorer = with_encoder(encoded, self.runtime, start, self.nlp.lang)
             scorers.append(scorer)
         else:
             del encoded  # its memory serves the learner

@@ -51,3 +51,16 @@ def teacher(encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("teacher") / "model"
     spacy_nerfr.train(SAMPLE / "hi/train.conll", "hi", encoder=encoder, output=folder)
     return folder
+
+
+@pytest.fixture
+def tiny_starter(teacher, tmp_path, monkeypatch):
+    """The file of a starter for the tiny encoder, which stands in for the shipped one."""
+    import spacy
+
+    from spacy_nerfr.pretrained import starter
+
+    (scorer,) = spacy.load(teacher).get_pipe("nerfr").tagger.scorers
+    monkeypatch.setattr(starter, "FILE", tmp_path / "starter.npz")
+    starter.FILE.write_bytes(starter.Starter(scorer.encoder, scorer.head).to_bytes())
+    return starter.FILE

@@ -56,6 +56,7 @@ def convert_corpus(
     tagger: str = "",
     encoder: str = "",
     lists: Sequence[str] = (),
+    starter: bool = False,
 ) -> None:
     """Write train.spacy, dev.spacy, test.spacy and language.cfg, which has the other settings."""
     _require_known(corpus)
@@ -86,6 +87,7 @@ def convert_corpus(
     # A project's variables cannot depend on each other, so the language travels as a config.
     with text_file(output / "language.cfg") as stream:
         component = {"pos": bool(tagger), "encoder": encoder, "features": list_groups(lists, skip)}
+        component["starter"] = starter
         given = {name: value for name, value in component.items() if value}
         stream.write(train_config(lang, given, tagger, parts, link))
         if lists:  # so that the next step runs again when one changes

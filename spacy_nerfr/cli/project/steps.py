@@ -44,17 +44,19 @@ def convert(
     tagger: str = "",
     encoder: str = "",
     lists: str = "",
+    starter: str = "false",
 ) -> None:
     from spacy_nerfr.support.checks import require_choice
 
     from .corpora import OwnCorpus, convert_corpus
 
-    skip = skip_invalid.lower()
+    skip, starter = skip_invalid.lower(), starter.lower()
     require_choice("skip_invalid", skip, ["true", "false"])
+    require_choice("starter", starter, ["true", "false"])
     reading = read_options(format or None, encoding or "utf-8", labels, skip == "true")
     own = OwnCorpus(lang, train, dev, test, reading)
     paths = [each.strip() for each in lists.split(",") if each.strip()]
-    convert_corpus(corpus, assets, output, own, tagger, encoder, paths)
+    convert_corpus(corpus, assets, output, own, tagger, encoder, paths, starter == "true")
 
 
 @app.command()

@@ -1,0 +1,272 @@
+"""The head for little data: a linear CRF on the vectors of a word and its two neighbours."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from thinc.api import Model, NumpyOps
+
+from spacy_nerfr.decoding.constraints import FORBIDDEN, rule_masks
+from spacy_nerfr.decoding.tagset import TagSet
+from spacy_nerfr.learners.training_set import TrainingSet
+from spacy_nerfr.support.arrays import Floats, Ints
+from spacy_nerfr.support.kernels import kernel
+
+from .head import log_softmax
+from .projection import Projection
+
+HIDDEN = ""  # the label of a type that the head knows, and reports as `O`
+
+# How freely each kind of weight moves. All were chosen on dev splits, with 30 and 100 sentences.
+_WINDOW = np.array([0.25, 1, 0.25], dtype=np.float32)
+_SAME_TYPE, _SAME_PREFIX = 5, 2
+# Every word's vector gets this length, so that one penalty suits encoders of any width.
+_LENGTH = 768**0.5
+_AS_BIO = {"U": "B", "L": "I"}
+
+
+class Schedule(NamedTuple):
+    """How a head is trained.
+
+    penalty  on the squared distance from the weights that it starts with
+    cost     by which the right tag should beat any other
+    margin   by how much more a name's tags should beat `O`
+    bias     how freely the tags' biases move, beside the weights
+    steps    of L-BFGS
+    """
+
+    penalty: float
+    cost: float
+    margin: float
+    bias: float
+    steps: int
+
+    @property
+    def temperature(self) -> float:
+        """Beating the cost makes scores too large to read as probabilities, by about this much."""
+        return 1 + self.cost / 3
+
+
+@dataclass(frozen=True, eq=False)
+class LinearHead:
+    """It has BILUO tags for each of its `types`, whatever the model's `tagset` is.
+
+    weights   (3 * own tags, dimensions): for the word before, the word, and the word after
+    types     the label that each is reported as. Several may have the same, or HIDDEN.
+    is_local  whether the model's search needs probabilities at each word
+    """
+
+    projection: Projection
+    weights: Floats
+    bias: Floats
+    types: Sequence[str]
+    tagset: TagSet
+    is_local: bool = False
+
+    kind = "linear"
+
+    @classmethod
+    def untrained(cls, projection: Projection, tagset: TagSet) -> Self:
+        n_tags = 1 + 4 * len(tagset.labels)
+        weights = np.zeros((3 * n_tags, projection.dimensions))
+        return cls(projection, weights, np.zeros(n_tags), tagset.labels, tagset)
+
+    def __call__(self, vectors: Floats, starts: Ints) -> Floats:
+        """(words, tags): log probabilities. vectors: (words, width). starts: (sentences + 1,).
+
+        For a CRF with the same tags they are each word's own, since its search joins them up.
+        """
+        scores = self._model.predict((self._inputs(vectors), starts))
+        if not self.is_local and np.array_equal(self._targets, np.arange(len(self.tagset))):
+            return log_softmax(scores)
+        sums = _sums(scores, starts)[1] @ np.eye(len(self.tagset))[self._targets]
+        return np.log(sums + 1e-30, dtype=np.float32)
+
+    def chances_of_types(self, vectors: Floats, starts: Ints) -> Floats:
+        """(words, types): the probability that a word is in a name of each."""
+        chances = _sums(self._model.predict((self._inputs(vectors), starts)), starts)[1]
+        return chances[:, 1:].reshape(len(chances), 4, -1).sum(axis=1)
+
+    def with_types(self, pairs: Sequence[tuple[int, str]], tagset: TagSet) -> Self:
+        """For each type: the number of the one whose weights it has, or -1; and its label."""
+        old, types = np.array([number for number, _ in pairs]), tuple(label for _, label in pairs)
+        tags = np.append(0, 1 + old + len(self.types) * np.arange(4)[:, None])
+        is_known = np.append(True, np.tile(old >= 0, 4))
+        weights = self.weights.reshape(3, len(self.bias), -1)[:, tags] * is_known[:, None]
+        bias = np.where(is_known, self.bias[tags], self.bias[1:].min())
+        weights = weights.reshape(3 * len(tags), -1)
+        return replace(self, weights=weights, bias=bias, types=types, tagset=tagset)
+
+    def trained(self, vectors: Floats, data: TrainingSet, times: Ints, how: Schedule) -> Self:
+        """A copy that has learned `data`, with each sentence counting `times`: (sentences,)."""
+        from scipy.optimize import minimize  # slow to import, and tagging does without it
+
+        loss_of, inputs = self._loss(data, times, how), self._inputs(vectors)
+        model, own = _window(self.weights, self.bias), self._own
+        first_weights, first_bias = (how.temperature * model.get_param(name) for name in "Wb")
+        # Tags move together if they have a type or a prefix in common.
+        covariance = np.eye(len(own)) + _SAME_TYPE * np.equal.outer(own.label_of, own.label_of)
+        covariance += _SAME_PREFIX * np.equal.outer(own.prefix_of, own.prefix_of)
+        shared = np.linalg.cholesky(covariance).astype(np.float32)
+        spread = np.kron(np.diag(_WINDOW), shared)
+
+        def move(point: Floats) -> None:
+            point = point.astype(np.float32)
+            moved = spread @ point[len(own) :].reshape(self.weights.shape)
+            model.set_param("W", first_weights + moved)
+            model.set_param("b", first_bias + how.bias * shared @ point[: len(own)])
+
+        def objective(point: Floats) -> tuple[float, Floats]:
+            move(point)
+            scores, backprop = model.begin_update((inputs, data.starts))
+            loss, slopes = loss_of(scores)
+            backprop(slopes)
+            by_bias, by_weights = model.get_grad("b"), model.get_grad("W")
+            gradient = np.append(how.bias * by_bias @ shared, spread.T @ by_weights)
+            by_bias[:], by_weights[:] = 0, 0
+            return loss + how.penalty / 2 * point @ point, gradient + how.penalty * point
+
+        start, limit = np.zeros(len(own) + self.weights.size), {"maxiter": how.steps}
+        move(minimize(objective, start, jac=True, method="L-BFGS-B", options=limit).x)
+        # Half precision halves the file, and the head then scores as its saved copy does.
+        weights, bias = (
+            np.asarray(model.get_param(name) / how.temperature, np.float16) for name in "Wb"
+        )
+        return replace(self, weights=weights, bias=bias)
+
+    def to_data(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("weights", "bias", "types", "is_local")}
+        tags = {"labels": self.tagset.labels, "scheme": self.tagset.scheme}
+        return self.projection._asdict() | own | tags
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any], n_tags: int) -> Self:
+        projection, weights, bias = Projection.from_data(data), data["weights"], data["bias"]
+        tagset, types = TagSet(data["labels"], data["scheme"]), tuple(data["types"])
+        n_own = 1 + 4 * len(types)
+        if (weights.shape, bias.shape) != ((3 * n_own, projection.dimensions), (n_own,)):
+            raise ValueError("the head does not match its types")
+        if len(tagset) != n_tags or set(types) - {HIDDEN} != set(tagset.labels):
+            raise ValueError("the head does not match the tags")
+        if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
+            raise ValueError("a weight is out of range")
+        return cls(projection, weights, bias, types, tagset, bool(data["is_local"]))
+
+    @cached_property
+    def _own(self) -> TagSet:
+        return TagSet(self.types, "BILUO")
+
+    @cached_property
+    def _targets(self) -> Ints:
+        """(own tags,): the model's tag that each is reported as."""
+        prefixes = _AS_BIO if self.tagset.scheme == "BIO" else {}
+        numbers = {name: number for number, name in enumerate(self.tagset.names)}
+        names = (prefixes.get(name[0], name[0]) + name[1:] for name in self._own.names)
+        return np.array([numbers.get(name, 0) for name in names])
+
+    @cached_property
+    def _model(self) -> Model:
+        return _window(self.weights, self.bias)
+
+    def _inputs(self, vectors: Floats) -> Floats:
+        inputs = self.projection(vectors)
+        if self.projection.axes.ndim == 2:  # on a few axes, a word's own length tells much
+            return inputs * np.float32(_LENGTH / inputs.shape[1] ** 0.5)
+        inputs *= _LENGTH / np.sqrt(np.einsum("ij,ij->i", inputs, inputs) + 1e-6)[:, None]
+        return inputs
+
+    def _loss(
+        self, data: TrainingSet, times: Ints, how: Schedule
+    ) -> Callable[[Floats], tuple[float, Floats]]:
+        """From scores to the log loss of the tags that the labels allow, and its gradient."""
+        allowed, counts = data.allowed_tags()[:, self._targets], times.repeat(np.diff(data.starts))
+        free = rule_masks(self._own)[data.rules, : len(self._own)]
+        labelled = np.where(allowed, free, FORBIDDEN)
+        free += ~allowed * (how.cost + how.margin * (self._targets == 0))
+        is_whole = allowed.sum() == len(allowed)
+
+        def loss(scores: Floats) -> tuple[float, Floats]:
+            total, expected = _sums(scores + free, data.starts)
+            right, wanted = (
+                (scores[allowed], allowed) if is_whole else _sums(scores + labelled, data.starts)
+            )
+            slopes = (expected - wanted) * counts[:, None]
+            return float(counts @ (total - right)), slopes.astype(np.float32)
+
+        return loss
+
+
+def _window(weights: Floats, bias: Floats) -> Model:
+    params: Any = {"W": weights.astype(np.float32), "b": bias.astype(np.float32)}
+    return Model("linear_window", _forward, params=params, ops=NumpyOps(use_blis=False))
+
+
+def _forward(model: Model, words: tuple[Floats, Ints], is_train: bool) -> tuple[Floats, Any]:
+    """As `expand_window` and `Linear`, but it shifts the scores, which are few, not the vectors."""
+    inputs, starts = words
+    follows = np.ones((len(inputs), 1), dtype=np.float32)  # another word of its sentence
+    follows[starts[:-1]] = 0
+    before, own, after = np.hsplit(inputs @ model.get_param("W").T, 3)
+    scores = own + model.get_param("b")
+    scores[1:] += before[:-1] * follows[1:]
+    scores[:-1] += after[1:] * follows[1:]
+
+    def backprop(slopes: Floats) -> None:
+        parts = np.zeros((len(slopes), 3, slopes.shape[1]), dtype=np.float32)
+        parts[:-1, 0], parts[1:, 2] = slopes[1:] * follows[1:], slopes[:-1] * follows[1:]
+        parts[:, 1] = slopes
+        model.inc_grad("W", parts.reshape(len(slopes), -1).T @ inputs)
+        model.inc_grad("b", slopes.sum(axis=0))
+
+    return scores, backprop
+
+
+def _sums(scores: Floats, starts: Ints) -> tuple[Floats, Floats]:
+    """Over all legal sequences: each word's part of the log of their sum, and its tags' chances."""
+    tops = scores.max(axis=1, keepdims=True)
+    # No product may underflow to zero, unless a tag is forbidden.
+    chances = np.exp(np.maximum(scores - tops, -80)) * (scores > FORBIDDEN / 2)
+    return np.log(_forward_backward(chances, starts)) + tops[:, 0], chances
+
+
+@kernel
+def _forward_backward(potentials: Floats, starts: Ints) -> Floats:
+    """Turns potentials, (words, tags), into probabilities. Gives each word's scale.
+
+    With no weights on pairs of tags, the state between two words is only which type's name is
+    open, or the last: none. That is several times less work than the search's sums.
+    """
+    n = potentials.shape[1] // 4
+    scales, forward = np.empty(len(potentials)), np.zeros((len(potentials) + 1, n + 1))
+    backward = np.empty(n + 1)
+    for sentence in range(len(starts) - 1):
+        first, end = starts[sentence], starts[sentence + 1]
+        forward[first, n] = 1
+        for i in range(first, end):
+            row, before, after = potentials[i], forward[i], forward[i + 1]
+            after[n] = before[n] * row[0]
+            for k in range(n):
+                begin, unit = row[1 + k], row[1 + n + k]
+                inside, last = row[1 + 2 * n + k], row[1 + 3 * n + k]
+                after[n] += before[n] * unit + before[k] * last
+                after[k] = before[n] * begin + before[k] * inside if i + 1 < end else 0
+            scales[i] = after.sum()
+            after /= scales[i]
+        backward[:n], backward[n] = 0, 1
+        for i in range(end - 1, first - 1, -1):
+            row, before = potentials[i], forward[i]
+            backward /= scales[i]
+            closed = backward[n]
+            backward[n] = row[0] * closed
+            row[0] = before[n] * backward[n]
+            for k in range(n):
+                begin, unit = row[1 + k] * backward[k], row[1 + n + k] * closed
+                inside, last = row[1 + 2 * n + k] * backward[k], row[1 + 3 * n + k] * closed
+                row[1 + k], row[1 + n + k] = before[n] * begin, before[n] * unit
+                row[1 + 2 * n + k], row[1 + 3 * n + k] = before[k] * inside, before[k] * last
+                backward[n] += begin + unit
+                # What cannot be reached stays zero, or its sum could grow without bound.
+                backward[k] = inside + last if before[k] > 1e-200 else 0
+    return scales

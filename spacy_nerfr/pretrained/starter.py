@@ -1,0 +1,127 @@
+"""The starter: a head that ships with the package, and knows people, places and organisations.
+
+`starter.md` credits the corpora that it has learned from.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spacy_nerfr.decoding import model_file
+from spacy_nerfr.decoding.tagset import TagSet
+from spacy_nerfr.features.text.gold import Spans
+from spacy_nerfr.support.arrays import Bools, Floats
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import logger, warn
+
+from .encoder import Encoder
+from .linear_head import HIDDEN, LinearHead
+from .registered import Pretrained
+
+FILE = Path(__file__).with_name("starter.npz")
+
+_NAMES = {
+    "PER": r"per|pers|persons?|people|nep|व्यक्ति|ব্যক্তি",
+    "LOC": r"loc|locations?|places?|gpe|geo|nel|स्थान|স্থান",
+    "ORG": r"org|organi[sz]ations?|company|institution|neo|संगठन|संस्था|সংস্থা",
+}
+# The share of a type's names that the starter must give one type. A fitting name counts for some.
+_LEAST_SHARE, _FOR_THE_NAME = 0.4, 0.25
+# Those of XLM-R, by spaCy's codes.
+_LANGUAGES = """
+    af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi
+    hr hu hy id is it ja jv ka kk km kmr kn ko ky la lo lt lv mg mk ml mn mr ms my nb ne nl nn om or
+    pa pl ps pt ro ru sa sd si sk sl so sq sr su sv sw ta te th tl tr ug uk ur uz vi xh yi zh
+"""
+_NO_NAMES, _NO_CHANCES = Spans(*np.zeros((3, 0), dtype=int)), np.zeros((0, len(_NAMES)))
+
+
+class Starter(NamedTuple):
+    encoder: Encoder
+    head: LinearHead
+
+    @classmethod
+    def shipped(cls) -> Self:
+        data = model_file.unpack(FILE.read_bytes(), str(FILE))
+        head = LinearHead.from_data(data["head"], len(data["head"]["bias"]))
+        return cls(Encoder(**data["encoder"]), head)
+
+    def to_bytes(self) -> bytes:
+        data = {"encoder": self.encoder.to_data(), "head": self.head.to_data()}
+        return model_file.pack({"format": model_file.FORMAT_VERSION} | data)
+
+    def settings(self, given: Pretrained | None) -> Pretrained:
+        """Of its encoder. The user may choose the precision, or name a folder with a copy."""
+        own = replace(self.encoder, fingerprint=None)
+        if given is None:
+            return Pretrained(own)
+        named, is_copy = given.encoder, Path(given.encoder.name).is_dir()
+        if not (
+            (is_copy or named.name in (own.name, own.name.partition("/")[2]))
+            and named.revision in (None, own.revision)
+            and named.layers in (None, own.layers)
+            and given.reduction is None
+        ):
+            raise self._refusal()
+        own = replace(own, name=named.name, revision=None) if is_copy else own
+        return replace(given, encoder=replace(own, precision=named.precision))
+
+    def check(self, encoder: Encoder, lang: str | None) -> None:
+        """`encoder` is pinned."""
+        if encoder.fingerprint != self.encoder.fingerprint:
+            raise self._refusal()
+        if lang not in _LANGUAGES.split():
+            warn(
+                f"{lang!r} is not among the languages that the starter's encoder has read, so "
+                "expect it to miss many names. Check some of its output, and label more sentences."
+            )
+
+    def head_for(
+        self, tagset: TagSet, names: Spans = _NO_NAMES, chances: Floats = _NO_CHANCES
+    ) -> LinearHead | None:
+        """With the user's types, or None if it knows none of them.
+
+        `chances` are its head's `chances_of_types`, for the words that have the user's `names`.
+        """
+        labels, own = tagset.labels, self.head.types
+        if not (matches := _matches(labels, own, names, chances)).any():
+            return None
+        pairs = [(source, labels[target]) for target, source in np.argwhere(matches).tolist()]
+        new = [labels[each] for each in np.flatnonzero(~matches.any(axis=1))]
+        hidden = np.flatnonzero(~matches.any(axis=0)).tolist()
+        report = {
+            "Your types, as the starter's": [f"{label} = {own[each]}" for each, label in pairs],
+            "New to it": new,
+            "Not tagged": [own[each] for each in hidden],
+        }
+        if len(names.starts) or labels != own:
+            logger.info("%s", " ".join(f"{k}: {', '.join(v)}." for k, v in report.items() if v))
+        pairs += [(-1, label) for label in new] + [(each, HIDDEN) for each in hidden]
+        return self.head.with_types(pairs, tagset)
+
+    def _refusal(self) -> NerfrError:
+        return NerfrError(
+            f"The starter works only with its own encoder: {self.encoder.name}, revision "
+            f"{str(self.encoder.revision)[:7]}, with {self.encoder.layers} layers and no "
+            "reduction. Leave out --encoder and those settings, or leave out --starter."
+        )
+
+
+def _matches(labels: Sequence[str], own: Sequence[str], names: Spans, chances: Floats) -> Bools:
+    """(labels, own types). A type on either side may match several on the other."""
+    by_name = np.array([[bool(re.fullmatch(_NAMES[b], a, re.I)) for b in own] for a in labels])
+    lengths = names.ends - names.starts
+    # (labels, words in names), and then by label and own type: the words, and the names, in both.
+    is_in = np.equal.outer(range(len(labels)), names.labels.repeat(lengths))
+    words = is_in @ chances[names.positions()]
+    both = is_in / lengths.repeat(lengths) @ chances[names.positions()]
+    counts = np.bincount(names.labels, minlength=len(labels))[:, None]
+    shares = (both + by_name) / (counts + 1) + _FOR_THE_NAME * by_name
+    matches = (shares >= _LEAST_SHARE) & (shares == shares.max(axis=1, keepdims=True))
+    # A wider label, such as NAME, has most of what the starter finds of each of its types.
+    is_known = both.sum(axis=1, keepdims=True) > counts / 2
+    return matches | (is_known & (words > chances.sum(axis=0) / 2 + 1) & ~matches.any(axis=0))
