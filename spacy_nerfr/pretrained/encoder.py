@@ -1,7 +1,6 @@
 """A pretrained encoder as settings and models hold it: a name, loaded when first needed."""
 
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -13,7 +12,7 @@ import numpy as np
 
 from spacy_nerfr.support.arrays import Floats
 from spacy_nerfr.support.errors import NerfrError
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import meter
 
 from .cache import VectorCache, key_of
 
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from .network import Network
 
 _WORDS_A_CHUNK = 8192  # enough to find windows of one length
-_SECONDS_A_REPORT = 10
 _WORDS_IN_MEMORY = 100_000
 
 
@@ -54,7 +52,7 @@ class Encoder:
 
     @property
     def network(self) -> "Network":
-        network = _load(self.name, self.revision, self.layers, self.precision, self.runtime.device)
+        network = _load(*self._request)
         if self.fingerprint not in (None, network.fingerprint):
             raise NerfrError(
                 f"{self.name} is not the encoder that the model was trained with: its weights "
@@ -62,15 +60,20 @@ class Encoder:
             )
         return network
 
+    @property
+    def _request(self) -> tuple[Any, ...]:
+        """A fingerprint ends with the mends that the tokenizer had in training."""
+        mends = None if self.fingerprint is None else tuple(self.fingerprint.split("+")[1:])
+        return self.name, self.revision, self.layers, self.precision, self.runtime.device, mends
+
     def pinned(self) -> "Encoder":
         """The same, saying exactly which encoder was found under the name."""
         network = self.network
         name = self.name if network.revision else str(Path(self.name).resolve())
-        pinned = replace(self, name=name, revision=network.revision, layers=network.layers)
-        _loaded(name, network.revision, network.layers, self.precision, self.runtime.device)[:] = [
-            network
-        ]
-        return replace(pinned, fingerprint=network.fingerprint)
+        found = {key: getattr(network, key) for key in ("revision", "layers", "fingerprint")}
+        pinned = replace(self, name=name, **found)
+        _loaded(*pinned._request)[:] = [network]
+        return pinned
 
     def found_at(self, named: "Encoder") -> "Encoder":
         """A model's config may name another place or precision for the same encoder."""
@@ -85,12 +88,10 @@ class Encoder:
         """Some of the sentences at a time, with their words' vectors: (words, width)."""
         ends = np.cumsum([len(words) for words in sentences])
         cuts = [0, *np.flatnonzero(np.diff(ends // _WORDS_A_CHUNK)) + 1, len(sentences)]
-        reported = time.monotonic()
+        report = meter("Encoding", sum(map(len, sentences)))
         for first, last in pairwise(cuts if sentences else ()):
             yield slice(first, last), self._vectors(sentences[first:last])
-            if time.monotonic() - reported > _SECONDS_A_REPORT:
-                logger.info("Encoded %s of %s words.", f"{ends[last - 1]:,}", f"{ends[-1]:,}")
-                reported = time.monotonic()
+            report(ends[last - 1])
 
     def table(self, sentences: Sequence[Sequence[str]]) -> Floats:
         """(words, width): all the vectors. If many, they are in a file mapped into memory."""
@@ -124,10 +125,8 @@ def _loaded(*request: object) -> list["Network"]:
     return []
 
 
-def _load(
-    name: str, revision: str | None, layers: int | None, precision: str, device: str
-) -> "Network":
-    if not (place := _loaded(name, revision, layers, precision, device)):
+def _load(name: str, *request: Any) -> "Network":
+    if not (place := _loaded(name, *request)):
         try:
             from .network import Network
         except ImportError as error:
@@ -135,5 +134,5 @@ def _load(
                 f"The encoder {name} needs torch and transformers ({error}). "
                 "Run: pip install 'spacy-nerfr[encoder]'"
             ) from None
-        place.append(Network(name, revision, layers, precision, device))
+        place.append(Network(name, *request))
     return place[0]

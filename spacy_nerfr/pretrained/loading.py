@@ -1,7 +1,8 @@
-"""Gets an encoder's first layers from the Hugging Face hub or a folder."""
+"""Gets a transformer and its tokenizer from the Hugging Face hub or a folder."""
 
 import hashlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,48 +11,71 @@ import huggingface_hub
 import torch
 import transformers
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from tokenizers import normalizers
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from spacy_nerfr.support.errors import NerfrError
 
-ADVICE = "Choose a BERT-like model, such as FacebookAI/xlm-roberta-base."
+from .pieces import needed_mends
+
+ADVICE = {
+    "encoder": "Choose a BERT-like model, such as FacebookAI/xlm-roberta-base.",
+    "teacher": "Choose a model for token classification, such as dslim/bert-base-NER.",
+}
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first kind that is there
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+# How transformers is told to keep what `needed_mends` finds missing.
+_MENDING = {
+    "marks": {"keep_accents": True, "strip_accents": False},
+    "case": {"do_lower_case": False},
+}
 
 
 class Loaded(NamedTuple):
-    """`revision` is the hub's commit, and None for a folder. `longest` counts pieces."""
-
     tokenizer: Any
     network: Any
-    revision: str | None
-    longest: int
+    revision: str | None  # the hub's commit, and None for a folder
+    longest: int  # in pieces
+    mends: Sequence[str] = ()  # of the tokenizer
 
 
-def load(name: str, revision: str | None, layers: int | None) -> Loaded:
-    """Null `layers` means two thirds of them: the last ones serve the task of pretraining."""
-    on_hub = not Path(name).is_dir()
-    with _quiet():
-        folder = _download(name, revision, _SMALL_FILES) if on_hub else Path(name)
-        config = _read_config(name, folder)
-        depth = config.num_hidden_layers
-        if layers and layers > depth:
-            raise NerfrError(f"The encoder {name} has {depth} layers, not {layers}. Use fewer.")
-        config.num_hidden_layers = layers or max(round(depth * 2 / 3), 1)
-        for pattern in _WEIGHTS if on_hub else ():
-            if any(folder.glob(pattern)) or any(
-                _download(name, folder.name, [pattern]).glob(pattern)
-            ):
-                break
-        tokenizer, network = _read_model(name, folder, config)
-    # RoBERTa counts its positions from 2.
-    longest = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512) - 2)
-    return Loaded(tokenizer, network, folder.name if on_hub else None, longest)
+def load_encoder(
+    name: str, revision: str | None, layers: int | None, mends: Sequence[str] | None
+) -> Loaded:
+    """Null `layers` means two thirds of them: the last ones serve the task of pretraining.
+
+    Null `mends` means those that the tokenizer needs.
+    """
+    files = ModelFiles("encoder", name, revision)
+    config = files.config
+    both_ways = not config.is_encoder_decoder and not getattr(config, "is_decoder", False)
+    if config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or not both_ways:
+        raise files.unsuitable(f"is a {config.model_type} model, not a text encoder")
+    depth = config.num_hidden_layers
+    if layers and layers > depth:
+        raise NerfrError(f"The encoder {name} has {depth} layers, not {layers}. Use fewer.")
+    config.num_hidden_layers = layers or max(round(depth * 2 / 3), 1)
+    for value in vars(config).values():
+        if isinstance(value, list) and len(value) == depth:  # a setting for each layer
+            del value[config.num_hidden_layers :]
+
+    tokenizer = files.tokenizer(add_prefix_space=True)
+    mends = needed_mends(tokenizer) if mends is None else mends
+    if settings := {key: value for each in mends for key, value in _MENDING.get(each, {}).items()}:
+        tokenizer = files.tokenizer(add_prefix_space=True, **settings)
+    if "space" in mends:
+        backend = tokenizer.backend_tokenizer
+        steps = [normalizers.Prepend(" "), backend.normalizer]
+        backend.normalizer = normalizers.Sequence([each for each in steps if each is not None])
+    return files.load(transformers.AutoModel, tokenizer)._replace(mends=mends)
 
 
 def fingerprint(loaded: Loaded) -> str:
-    """Tells encoders apart wherever they are kept, by a sample of their weights and pieces."""
+    """Tells models apart wherever they are kept, by a sample of their weights and pieces.
+
+    It ends with the tokenizer's mends, so that a saved model always gets the pieces that it knows.
+    """
     parts = [
         weights.flatten()[:: weights.numel() // 61 + 1].numpy().tobytes()
         for name, weights in loaded.network.named_parameters()
@@ -59,76 +83,110 @@ def fingerprint(loaded: Loaded) -> str:
     ]
     size = len(loaded.tokenizer)
     pieces = loaded.tokenizer.convert_ids_to_tokens(list(range(0, size, size // 997 + 1)))
-    return hashlib.sha256(b"".join(sorted(parts)) + ascii(pieces).encode()).hexdigest()[:16]
+    sample = b"".join(sorted(parts)) + ascii(pieces).encode()
+    return "+".join([hashlib.sha256(sample).hexdigest()[:16], *loaded.mends])
 
 
-def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
-    try:
-        with (
-            huggingface_hub.utils.disable_progress_bars()
-            if patterns is _SMALL_FILES
-            else nullcontext()
-        ):
-            folder = huggingface_hub.snapshot_download(
-                name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
-            )
-    except (OSError, HFValidationError) as error:
-        named = f"{name} at revision {revision}" if revision else name
-        answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
-        refused = isinstance(answer, HfHubHTTPError) and answer.response.status_code < 429
-        if refused or isinstance(error, HFValidationError):
+class ModelFiles:
+    """Reads the config first, so that a model which will not do costs no large download."""
+
+    def __init__(self, role: str, name: str, revision: str | None) -> None:
+        self._role, self._name, self._on_hub = role, name, not Path(name).is_dir()
+        if self._on_hub and role == "encoder" and Path(name).is_absolute():
             raise NerfrError(
-                f"The encoder {named} is neither a folder nor a model open to you on the "
-                "Hugging Face hub. Check the name; for a private model, set HF_TOKEN."
+                f"The encoder's folder {name} is not there. If it has moved, give its new place "
+                "as `encoder` in the model's config.cfg."
+            )
+        self._folder = self._download(revision, _SMALL_FILES) if self._on_hub else Path(name)
+        self.config = self._read_config()
+
+    def unsuitable(self, why: str) -> NerfrError:
+        return NerfrError(f"The {self._role} {self._name} {why}. {ADVICE[self._role]}")
+
+    def tokenizer(self, **settings: bool) -> Any:
+        with self._reading():
+            return transformers.AutoTokenizer.from_pretrained(
+                self._folder, config=self.config, **settings, **_LOCAL
+            )
+
+    def load(self, kind: Any, tokenizer: Any) -> Loaded:
+        """`kind` is one of transformers' auto classes."""
+        folder, config = self._folder, self.config
+        for pattern in _WEIGHTS if self._on_hub else ():
+            if any(folder.glob(pattern)) or any(
+                self._download(folder.name, [pattern]).glob(pattern)
+            ):
+                break
+        with self._reading():
+            network, report = kind.from_pretrained(
+                folder,
+                config=config,
+                dtype=torch.float32,
+                attn_implementation="eager",  # the quickest on sentences
+                weights_only=True,
+                output_loading_info=True,
+                **_LOCAL,
+            )
+        # Without its files, transformers makes up a tokenizer or weights and goes on.
+        if any("pooler." not in key for key in report["missing_keys"]):
+            raise self.unsuitable("lacks some of its weights")
+        if not tokenizer.is_fast or not 0.5 < len(tokenizer) / config.vocab_size <= 1:
+            raise self.unsuitable("has no tokenizer.json that fits it")
+        # RoBERTa counts its positions from 2, and XLNet gives -1 for no limit.
+        positions = getattr(config, "max_position_embeddings", -1)
+        longest = min(tokenizer.model_max_length, (positions if positions > 0 else 512) - 2)
+        revision = folder.name if self._on_hub else None
+        return Loaded(tokenizer, network.eval().requires_grad_(False), revision, longest)
+
+    def _download(self, revision: str | None, patterns: list[str]) -> Path:
+        is_small = patterns is _SMALL_FILES
+        try:
+            with huggingface_hub.utils.disable_progress_bars() if is_small else nullcontext():
+                folder = huggingface_hub.snapshot_download(
+                    self._name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+                )
+        except (OSError, HFValidationError) as error:
+            named = f"The {self._role} {self._name}" + f" at revision {revision}" * bool(revision)
+            answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+            refused = isinstance(answer, HfHubHTTPError) and answer.response.status_code < 429
+            if refused or isinstance(error, HFValidationError):
+                raise NerfrError(
+                    f"{named} is neither a folder nor a model open to you on the "
+                    "Hugging Face hub. Check the name; for a private model, set HF_TOKEN."
+                ) from None
+            if error.errno:
+                raise NerfrError(f"{named} cannot be saved: {error}.") from None
+            raise NerfrError(
+                f"{named} is not on this machine, and the Hugging Face hub cannot be "
+                "reached. Connect to the network, or name a folder that holds a copy."
             ) from None
-        if error.errno:
-            raise NerfrError(f"The encoder {named} cannot be saved: {error}.") from None
-        raise NerfrError(
-            f"The encoder {named} is not on this machine, and the Hugging Face hub cannot be "
-            "reached. Connect to the network, or name a folder that holds a copy."
-        ) from None
-    return Path(folder)
+        return Path(folder)
 
+    def _read_config(self) -> Any:
+        try:
+            saved = json.loads((self._folder / "config.json").read_bytes())
+            # The first BERTs, BioBERT among them, were saved before configs named their kind.
+            is_early = "type_vocab_size" in saved and not saved.keys() & {"model_type", "auto_map"}
+            with _quiet():
+                kind = transformers.BertConfig if is_early else transformers.AutoConfig
+                return kind.from_pretrained(self._folder, **_LOCAL)
+        except Exception:  # transformers checks each field, with errors of its own
+            raise self.unsuitable(
+                "has no config.json of a model that transformers knows, and a model's own code "
+                "is never run"
+            ) from None
 
-def _read_config(name: str, folder: Path) -> Any:
-    try:
-        config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
-    except (OSError, ValueError):
-        raise NerfrError(
-            f"{name} has no config.json of a model that transformers knows, and a model's own "
-            f"code is never run. {ADVICE}"
-        ) from None
-    both_ways = not config.is_encoder_decoder and not getattr(config, "is_decoder", False)
-    if config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or not both_ways:
-        raise NerfrError(f"{name} is a {config.model_type} model, not a text encoder. {ADVICE}")
-    return config
-
-
-def _read_model(name: str, folder: Path, config: Any) -> tuple[Any, Any]:
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, add_prefix_space=True, **_LOCAL
-        )
-        network, report = transformers.AutoModel.from_pretrained(
-            folder,
-            config=config,
-            dtype=torch.float32,
-            attn_implementation="eager",  # the quickest on sentences
-            weights_only=True,
-            output_loading_info=True,
-            **_LOCAL,
-        )
-    except Exception as error:  # each file format has errors of its own
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise NerfrError(
-            f"The encoder {name} cannot be loaded ({reason}). Get it again, or choose another."
-        ) from None
-    # Without its files, transformers makes up a tokenizer or weights and goes on.
-    if any(not key.startswith("pooler.") for key in report["missing_keys"]):
-        raise NerfrError(f"The encoder {name} lacks some of its weights. {ADVICE}")
-    if not tokenizer.is_fast or not 0.5 < len(tokenizer) / config.vocab_size <= 1:
-        raise NerfrError(f"The encoder {name} has no tokenizer.json that fits it. {ADVICE}")
-    return tokenizer, network.eval().requires_grad_(False)
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with _quiet():
+                yield
+        except Exception as error:  # each file format has errors of its own
+            reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+            raise NerfrError(
+                f"The {self._role} {self._name} cannot be loaded ({reason}). "
+                "Get it again, or choose another."
+            ) from None
 
 
 @contextmanager

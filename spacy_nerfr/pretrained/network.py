@@ -1,18 +1,18 @@
 """Runs an encoder: sentences in, a vector for each word out."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
 import torch
 
-from spacy_nerfr.support.arrays import Floats
+from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.errors import NerfrError
 
 from .int8 import quantize
-from .loading import ADVICE, fingerprint, load
-from .pieces import Splitter, Window, batches, windows
+from .loading import ADVICE, fingerprint, load_encoder
+from .pieces import LONGEST_WINDOW, Splitter, Window, batches, windows
 
 # A CPU is quickest while a batch stays in its caches.
 _PIECES_A_THREAD, _PIECES_A_GPU = 768, 16_384
@@ -27,47 +27,47 @@ class Network:
     """The first `layers` of an encoder, frozen. Safe to share between threads."""
 
     def __init__(
-        self, name: str, revision: str | None, layers: int | None, precision: str, device: str
+        self,
+        name: str,
+        revision: str | None,
+        layers: int | None,
+        precision: str,
+        device: str,
+        mends: Sequence[str] | None = None,
     ) -> None:
-        self.device = _find_device(device)
+        self.device = find_device(device)
         self.precision = _best_precision(self.device) if precision == "auto" else precision
         if self.precision == "int8" and _best_precision(self.device) != "int8":
             raise NerfrError("int8 needs an x86 processor with AVX2. Use the precision `auto`.")
-        loaded = load(name, revision, layers)
+        loaded = load_encoder(name, revision, layers, mends)
         self.revision, self.fingerprint = loaded.revision, fingerprint(loaded)
         self.layers: int = loaded.network.config.num_hidden_layers
         self.n_bytes = sum(each.nbytes for each in loaded.network.parameters())
-        self._splitter = Splitter(loaded.tokenizer, loaded.longest)
+        self._splitter = Splitter(
+            loaded.tokenizer, min(loaded.longest, LONGEST_WINDOW), f"The encoder {name}"
+        )
         self._module = loaded.network
         sample = self._sample(len(loaded.tokenizer))
         try:
             self.width: int = self._module(input_ids=sample[:1])[0].shape[-1]
         except (TypeError, ValueError, RuntimeError):
-            raise NerfrError(f"The encoder {name} needs more than text. {ADVICE}") from None
+            raise NerfrError(
+                f"The encoder {name} needs more than text. {ADVICE['encoder']}"
+            ) from None
         if self.precision == "int8":
             quantize(self._module, sample)
         self._module.to(self.device, torch.bfloat16 if self.precision == "bfloat16" else None)
 
     def encode(self, sentences: Sequence[Sequence[str]]) -> Floats:
         """(words, width) in float16: for each word, the mean of its pieces' vectors."""
-        pieces, counts = self._splitter.split(list(chain.from_iterable(sentences)))
+        words = list(chain.from_iterable(sentences))
+        self._splitter.check(words)
+        pieces, counts = self._splitter.split(words)
         word_of = torch.from_numpy(np.repeat(np.arange(len(counts)), counts))
         edges = np.append(0, np.cumsum(counts))[np.cumsum([0, *map(len, sentences)])].tolist()
-        width = self._splitter.width
-        covering = [each for pair in pairwise(edges) for each in windows(*pair, width)]
-        on_cpu = self.device.type == "cpu"
-        size = _PIECES_A_THREAD * min(torch.get_num_threads(), 8) if on_cpu else _PIECES_A_GPU
         sums = torch.zeros(len(counts), self.width)
-        for batch in batches(covering, size):
-            numbers, mask = (
-                torch.from_numpy(each).to(self.device) for each in self._splitter.pad(pieces, batch)
-            )
-            with torch.inference_mode():
-                states = self._module(input_ids=numbers, attention_mask=mask)[0].cpu().float()
-            for window, rows in zip(batch, states, strict=True):
-                shift = len(self._splitter.opening) - window.start
-                kept = rows[window.first + shift : window.last + shift]
-                sums.index_add_(0, word_of[window.first : window.last], kept)
+        for some, rows in outputs(self._module, self.device, self._splitter, pieces, edges):
+            sums.index_add_(0, word_of[some], rows)
         return sums.div_(torch.from_numpy(counts)[:, None]).half().numpy()
 
     def _sample(self, n_pieces: int) -> torch.Tensor:
@@ -79,7 +79,27 @@ class Network:
         return torch.from_numpy(self._splitter.pad(pieces, rows)[0])
 
 
-def _find_device(name: str) -> torch.device:
+def outputs(
+    module: torch.nn.Module,
+    device: torch.device,
+    splitter: Splitter,
+    pieces: Ints,
+    edges: Sequence[int],
+) -> Iterator[tuple[slice, torch.Tensor]]:
+    """Some of the pieces at a time, and a row for each. `edges` are where sentences meet."""
+    covering = [each for pair in pairwise(edges) for each in windows(*pair, splitter.width)]
+    on_cpu = device.type == "cpu"
+    size = _PIECES_A_THREAD * min(torch.get_num_threads(), 8) if on_cpu else _PIECES_A_GPU
+    for batch in batches(covering, size):
+        numbers, mask = (torch.from_numpy(each).to(device) for each in splitter.pad(pieces, batch))
+        with torch.inference_mode():
+            states = module(input_ids=numbers, attention_mask=mask)[0].cpu().float()
+        for window, rows in zip(batch, states, strict=True):
+            shift = len(splitter.opening) - window.start
+            yield slice(window.first, window.last), rows[window.first + shift : window.last + shift]
+
+
+def find_device(name: str) -> torch.device:
     try:
         torch.ones(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError):  # which one depends on the device
