@@ -5,18 +5,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from spacy.tokens import Doc
 
 import spacy_nerfr
-from spacy_nerfr.api.options import Options
-from spacy_nerfr.api.student import train_student
-from spacy_nerfr.api.teacher import label
-from spacy_nerfr.bulk.reading import Batch
 from spacy_nerfr.pretrained.scorer import encoder_scorer
 
 from .corpora import Corpus, draw, load, raw_lines, sentences
@@ -44,10 +38,7 @@ def _f1(nlp: Any, corpus: Corpus) -> float:
 
 
 def student(teacher: Any, gold: Sequence[Doc], lines: Sequence[str]) -> Any:
-    batch = Batch("text", list(range(len(lines))), [{"text": line} for line in lines])
-    with TemporaryDirectory() as folder:
-        taught = label(teacher, [batch], Path(folder))
-    return train_student(Options(lang=teacher.lang, optimize="accuracy"), gold, taught).nlp
+    return spacy_nerfr.distill(teacher, lines, train=gold)
 
 
 @kept

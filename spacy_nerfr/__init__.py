@@ -4,15 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spacy_nerfr.api.distill import distill
     from spacy_nerfr.api.estimator import EntityTagger
     from spacy_nerfr.api.evaluate import evaluate
     from spacy_nerfr.api.read import read
     from spacy_nerfr.api.train import train
 
-__all__ = ["EntityTagger", "evaluate", "read", "train"]
+__all__ = ["EntityTagger", "distill", "evaluate", "read", "train"]
 
 # spaCy imports this package in every process, so each name is loaded when it is first used.
-_MODULES = dict(zip(__all__, ["estimator", "evaluate", "read", "train"], strict=True))
+_MODULES = dict(zip(__all__, ["estimator", "distill", "evaluate", "read", "train"], strict=True))
 
 
 def __getattr__(name: str) -> Any:

@@ -1,65 +1,76 @@
-"""Trains a student on what a teacher has labelled, and sets the two side by side."""
+"""Trains a student on what a teacher labels: all of a pile, or what the student asks about."""
 
-import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_nerfr.corpus.counts import count
-from spacy_nerfr.evaluation.predictions import predict, score
-from spacy_nerfr.evaluation.scores import Scores
-from spacy_nerfr.evaluation.splits import first_tokens, hold_out
-from spacy_nerfr.pipeline.loading import recognizers_of
-from spacy_nerfr.pretrained.scorer import encoder_scorer
+from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.bulk.uncertainty import choose_sentences, render_sentences
 from spacy_nerfr.support.errors import NerfrError
-from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.support.progress import quietly
 from spacy_nerfr.training.corpora import Corpus
 
 from .estimate import has_entities
-from .options import Options
+from .pile import Pile, Text, in_parts, texts_in
 from .run import Run
+from .teacher import Teacher
 
-_LEAST_SECONDS = 0.2
-
-
-class Standing(NamedTuple):
-    scores: Scores | None
-    words_a_second: float
-    size: int  # bytes, with any encoder's weights
-
-
-def train_student(options: Options, gold: Sequence[Doc], taught: Sequence[Doc]) -> Run:
-    if not has_entities(taught):
-        raise NerfrError("The teacher found no entity in the text. Check the two, and --format.")
-    logger.info("The teacher labelled %s.", count(taught))
-    return Run(options).fit([Corpus(gold), Corpus(taught, is_gold=False)])
+_ROUNDS = 10
+# Some of the budget goes on a fair sample, since what the student asks about is the hardest.
+_SAMPLED, _MOST_SAMPLED = 0.05, 5000
+BY = "words"
+_SHORT_SENTENCE = 4  # words
 
 
-def agreement(options: Options, gold: Sequence[Doc], taught: Sequence[Doc]) -> Scores | None:
-    """A trial student against the teacher's labels, on a tenth of them that it has not seen."""
-    rest, held = hold_out(taught)
-    if not (has_entities(rest) and has_entities(held)):
-        return None
-    with quietly():
-        return score(train_student(options, gold, rest).nlp, held)
+class Lessons(NamedTuple):
+    """What the teacher has labelled. A student of the `rest` can be tested on the `sample`."""
+
+    rest: list[Doc]
+    sample: list[Doc]
 
 
-def standing(nlp: Language, folder: Path, scores: Scores | None, text: Sequence[Doc]) -> Standing:
-    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    scorers = filter(None, (encoder_scorer(each.tagger) for each in recognizers_of(nlp)))
-    size += sum(each.encoder.network.n_bytes for each in scorers)
-    return Standing(scores, _speed(nlp, text), size)
+def train_student(run: Run, gold: Sequence[Doc], taught: Sequence[Doc]) -> Run:
+    return run.fit([each for each in (Corpus(gold), Corpus(taught, is_gold=False)) if each.docs])
 
 
-def _speed(nlp: Language, text: Sequence[Doc]) -> float:
-    """Tokens a second, tokenizing included, on as much of the text as can be timed."""
-    predict(nlp, first_tokens(text, 1))  # loads the kernels
-    for size in (500, 5_000, 50_000):
-        docs, start = first_tokens(text, size), time.perf_counter()
-        predict(nlp, docs)
-        if (seconds := time.perf_counter() - start) > _LEAST_SECONDS:
-            break
-    return sum(map(len, docs)) / seconds
+def ask(run: Run, gold: Sequence[Doc], teacher: Teacher, pile: Pile, budget: int) -> Lessons:
+    """In each round, a student of all that is known so far chooses what the teacher reads next."""
+    taken: set[str] = set()
+    quick = run.options.model_copy(update={"optimize": "efficiency", "nested": False})
+    left, trial = budget, Run(quick, run.nlp.vocab, run.trainer.runtime)
+
+    def have_labelled(sentences: Iterable[tuple[Text, int]], words: int) -> list[Doc]:
+        nonlocal left
+        chosen = []
+        for text, length in sentences:
+            if length <= words:
+                chosen.append(text)
+                words, left = words - length, left - length
+        taken.update(str(text).strip() for text in chosen)
+        return teacher.label(in_parts(chosen), run.nlp.vocab) if chosen else []
+
+    words = min(int(_SAMPLED * budget), _MOST_SAMPLED)
+    sample, rest = have_labelled(pile.sample(words, taken, run.nlp), words), list[Doc]()
+    for done in range(_ROUNDS):
+        words = left // (_ROUNDS - done)
+        if gold or has_entities(rest):
+            with quietly():
+                train_student(trial, gold, rest)
+            rest += have_labelled(_least_sure(trial, teacher, pile, words, taken), words)
+        else:
+            rest += have_labelled(pile.sample(words, taken, run.nlp), words)
+    if not taken:
+        raise NerfrError(f"No sentence of the text fits in a --budget of {budget:,}. Raise it.")
+    return Lessons(rest, sample)
+
+
+def _least_sure(
+    student: Run, teacher: Teacher, pile: Pile, words: int, taken: set[str]
+) -> list[tuple[Text, int]]:
+    batches, count = (part.batch for part in pile), words // _SHORT_SENTENCE + 1
+    where = teacher.jobs, teacher.scheduler, teacher.code
+    sentences = choose_sentences(student.nlp, batches, count, taken, BY, None, *where)
+    with_tokens = render_sentences(student.nlp, (s for s in sentences if s.source), "spacy")
+    docs = {str(doc).strip(): doc for doc in texts_in(Batch("", [], with_tokens))}
+    return [(docs.get(each.text, each.text), each.length) for each in sentences]

@@ -111,3 +111,11 @@ def make_linker(nlp: Language, name: str, threshold: float | None) -> Pipe:
     from .linker import Linker
 
     return Linker(nlp, name, threshold)
+
+
+# Only `distill` builds it. It has a factory so that it can travel to workers.
+@Language.factory("_nerfr_hub_tagger", assigns=["doc.ents"], default_config={"certainty": 0})
+def make_hub_tagger(nlp: Language, name: str, settings: dict[str, Any], certainty: float) -> Pipe:
+    from .hub import HubTagger
+
+    return HubTagger(name, settings, certainty)
