@@ -48,7 +48,9 @@ def build_dictionary(
     times = Counter((case.name, id) for case, id in answers)
     names = list({name: None for case, _ in answers for name in (case.name, case.second)})
     key_of, seen = dict(zip(names, keys_of(names, spelling), strict=True)), set()
-    for (doc, label, name, second), id in sorted(answers, key=lambda a: -times[a.case.name, a.id]):
+    for (doc, label, name, second, _), id in sorted(
+        answers, key=lambda a: -times[a.case.name, a.id]
+    ):
         # A short form is a name too, but a word with its ending is not.
         for own in (name,) if second.startswith(name) else (name, second):
             if ids_in(id) and key_of[own]:

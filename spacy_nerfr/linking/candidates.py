@@ -13,7 +13,7 @@ from spacy_nerfr.support.arrays import Bools, Floats, Ints, ranges
 
 from .dictionary import Dictionary, Matches, gaps
 from .keys import Digests, keys_of
-from .readings import abbreviations_in, spelled_out
+from .readings import abbreviations_in, aliases_in, spelled_out
 from .variants import is_slip_for
 
 # The weight of each feature, as log odds against having no id. Training starts from these and is
@@ -26,6 +26,7 @@ DEFAULT_WEIGHTS = {
     "listed": 0.5,
     "short and not as written": -2.0,
     "second reading": -2.0,
+    "alias": -7.0,  # `Rampur (Bihar)` is as usual as `paclitaxel (Taxol)`
     "preferred name": 0.7,
     "other letters": -6.0,
     "share of the mention": 1.5,
@@ -49,15 +50,21 @@ _SHORT = 4  # letters
 
 
 class Case(NamedTuple):
-    """A name in a document. `second` is tried if `name` matches nothing as well.
+    """A name in a document, and its other readings.
 
-    That is the short form that `name` spells out, or the word that a tokenizer cut `name` from.
+    second  the short form that `name` spells out, or the word that a tokenizer cut `name` from
+    alias   the name beside it, where one of the two is in brackets
     """
 
     doc: int
     label: str
     name: str
     second: str = ""
+    alias: str = ""
+
+    @property
+    def readings(self) -> tuple[str, str, str]:
+        return self[2:]
 
 
 class Candidates(NamedTuple):
@@ -76,15 +83,21 @@ class Candidates(NamedTuple):
 def cases_in(doc: int, text: str, mentions: Sequence[Mention]) -> list[Case]:
     spans = [each[:2] for each in mentions]
     names = [text[start:end] for start, end in spans]
-    abbreviations = abbreviations_in(text, spans, within=" ".join(names))
-    stems = [short.removesuffix("s") for short in abbreviations]
+    abbreviations = abbreviations_in(text, spans, only_in_names=True)
+    # Most names hold no short form, and that is quick to see unless there are very many.
+    stems = (
+        [short.removesuffix("s") for short in abbreviations] if len(abbreviations) < 50 else [""]
+    )
+    aliases = aliases_in(text, mentions)
     cases, known = [], dict[tuple[str, str, str], Case]()
     for name, (_, end), mention in zip(names, spans, mentions, strict=True):
         rest = text[end : end + 1] not in " .,)" and _REST_OF_WORD.match(text, end)
         key = mention.label, name, name + rest[0] if rest else ""
         if key not in known:
             long = spelled_out(name, abbreviations) if any(map(name.__contains__, stems)) else name
-            known[key] = Case(doc, *key) if long == name else Case(doc, mention.label, long, name)
+            readings, alias = key[1:] if long == name else (long, name), aliases.get(name, "")
+            is_known = alias == long or abbreviations.get(alias) == name
+            known[key] = Case(doc, mention.label, *readings, "" if is_known else alias)
         cases.append(known[key])
     return cases
 
@@ -98,16 +111,16 @@ def candidates_of(
 ) -> Candidates:
     """`counts` stands for the dictionary's own. `fitting` gives the kinds that suit a label."""
     readings = [
-        (number, name, is_second)
+        (number, name, way)
         for number, case in enumerate(cases)
-        for is_second, name in ((False, case.name), (True, case.second))
-        if name or not is_second
+        for way, name in enumerate(case.readings)
+        if name or not way
     ]
     names = list(dict.fromkeys(name for _, name, _ in readings))
     key_of = dict(zip(names, keys_of(names, dictionary.spelling), strict=True))
-    wanted = [(cases[case].label, key_of[name], is_second) for case, name, is_second in readings]
+    wanted = [(cases[case].label, key_of[name], way == 1) for case, name, way in readings]
     queries = sorted(set(wanted))
-    keys, is_second = [key for _, key, _ in queries], np.array([each[2] for each in queries])
+    keys = [key for _, key, _ in queries]
     matches = _matches(queries, dictionary, counts, fitting, width)
 
     # From here on, a row is one match of one reading.
@@ -117,8 +130,8 @@ def candidates_of(
     rows = ranges((sizes.cumsum() - sizes)[asked], sizes[asked])
     reading = np.repeat(np.arange(len(readings)), sizes[asked])
     query, entries, exact, shares, cut, synonym = (each[rows] for each in matches)
-    gap, loose, second = gaps(query, shares), ~exact, is_second[query]
-    owners = np.array([each[0] for each in readings])[reading]
+    gap, loose = gaps(query, shares), ~exact
+    owners, way = (np.array([each[at] for each in readings])[reading] for at in (0, 2))
     concepts = dictionary.concepts[entries]
 
     strings = Strings.of(keys)
@@ -140,10 +153,11 @@ def candidates_of(
         "same letters": exact,
         "same words": exact & (own.words[query] == listed.words[entries]),
         "as written": as_written,
-        "times in training": np.log1p(counts[entries]) * (exact & ~second),
+        "times in training": np.log1p(counts[entries]) * (exact & (way == 0)),
         "listed": exact & dictionary.is_listed[entries],
         "short and not as written": exact & (strings.lengths[query] <= _SHORT) & ~as_written,
-        "second reading": second,
+        "second reading": way == 1,
+        "alias": way == 2,
         "preferred name": dictionary.is_preferred[entries],
         "other letters": loose,
         "share of the mention": shares[:, 0] * loose,
@@ -161,7 +175,7 @@ def candidates_of(
         & (cut <= 2)
         & (strings.lengths[query] - cut >= _SHORT)
         & ~is_latin[query],
-        "named in the document": _by_another(in_doc, query, exact & ~second),
+        "named in the document": _by_another(in_doc, query, exact & (way == 0)),
         "suggested in the document": _by_another(in_doc, query, nearest),
     }
     columns = np.array([features[name] for name in DEFAULT_WEIGHTS], dtype=np.float32)

@@ -22,7 +22,7 @@ _WAYS = {
     "other letters": "a similar spelling",
 }
 _WAY_NAMES, _WAY_COLUMNS = list(_WAYS.values()), [list(DEFAULT_WEIGHTS).index(w) for w in _WAYS]
-_SECOND = list(DEFAULT_WEIGHTS).index("second reading")
+_SECOND, _ALIAS = map(list(DEFAULT_WEIGHTS).index, ("second reading", "alias"))
 _WIDTH_FOR_PARTS = 3  # most ways to split a name are wrong, so they must be cheap
 _LEAST_PART = 0.05
 
@@ -126,11 +126,12 @@ class LinkModel:
                 entries.tolist(), dictionary.concepts[entries].tolist(), strict=True
             )
         ]
-        ways, is_second = features[:, _WAY_COLUMNS].argmax(axis=1), features[:, _SECOND]
-        columns = (each.tolist() for each in (owners[kept], rounded[kept], which, ways, is_second))
-        for case, score, entry, way, second in zip(*columns, strict=True):
+        ways = features[:, _WAY_COLUMNS].argmax(axis=1)
+        readings = (features[:, _SECOND] + 2 * features[:, _ALIAS]).astype(int)
+        columns = (each.tolist() for each in (owners[kept], rounded[kept], which, ways, readings))
+        for case, score, entry, way, reading in zip(*columns, strict=True):
             id, title, name = about[entry]
-            read = cases[case].second if second else cases[case].name
+            read = cases[case].readings[reading]
             links[case].append(Link(id, score, title, name, read, _WAY_NAMES[way]))
         return links
 

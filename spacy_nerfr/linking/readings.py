@@ -2,38 +2,41 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.decoding.abbreviations import is_short_form, long_form
+from spacy_nerfr.language.patterns import LETTER
 
 _BRACKET = re.compile(r"[(\[]\s?([^\s()\[\],;]+(?: [^\s()\[\],;]+)?)\s?[)\],;]")
 _REACH = 200  # characters before the bracket
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.!?]) (?=[A-Z])|[;:] ")
 _PIECE = re.compile(r"[^\s/(\[-]+")
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(f"{LETTER}+")
 _AND = "and/or|and|or|और|तथा|एवं|या|व|आणि|ও|এবং|বা|y|en|et|und"
 _JOINT = re.compile(rf",? (?:{_AND}|&) |, | ?/ ?")
 _MOST_PARTS = 6
 
 
 def abbreviations_in(
-    text: str, spans: Sequence[tuple[int, int]], within: str | None = None
+    text: str, spans: Sequence[tuple[int, int]], only_in_names: bool = False
 ) -> dict[str, str]:
     """Each short form that the text defines, as in `tumor necrosis factor (TNF)`, and its long one.
 
-    Where both are among the names in `spans`, their letters need not agree. With `within`, only
-    the short forms that it holds are looked for.
+    `spans` are the text's names.
     """
     found: dict[str, str] = {}
-    ends = {end: start for start, end in spans}
+    starts = {end: start for start, end in spans}
+    named = _stems(" ".join({text[start:end] for start, end in spans})) if only_in_names else None
     for bracket in _BRACKET.finditer(text):
         short, at = bracket[1], bracket.start()
-        is_wanted = within is None or short.removesuffix("s") in within
-        if not is_wanted or short in found or not is_short_form(short):
+        if short in found or not (named is None or _stems(short) <= named):
             continue
-        end = at - (text[at - 1 : at].isspace())
-        if end in ends and ends.get(bracket.end(1)) == bracket.start(1):
-            found[short] = text[ends[end] : end]
-        elif end < at:
+        end = at - text[at - 1 : at].isspace()
+        are_names = end in starts and starts.get(bracket.end(1)) == bracket.start(1)
+        if are_names and _may_shorten(short, name := text[starts[end] : end]):
+            found[short] = name
+        elif end < at and is_short_form(short):
             before = _SENTENCE_END.split(text[max(end - _REACH, 0) : end])[-1]
             if count := long_form(short, words := _PIECE.findall(before)):
                 start = len(before)
@@ -43,6 +46,31 @@ def abbreviations_in(
     return {
         short: " ".join(long.split()) for short, long in found.items() if len(long) > len(short)
     }
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in _WORD.findall(text)}
+
+
+def _may_shorten(short: str, name: str) -> bool:
+    """`myotonic dystrophy (DM)` and `भारतीय जनता पार्टी (भाजपा)`, but not `Paris (France)`."""
+    words = _WORD.findall(name.lower())
+    if short.lower() == short.upper():  # a script with no case
+        return short[0].isalpha() and " " not in short and long_form(short, words) > 1
+    is_capitals = sum(map(str.isupper, short)) >= sum(map(str.islower, short))
+    return is_short_form(short) and is_capitals and short[0].lower() in {word[0] for word in words}
+
+
+def aliases_in(text: str, mentions: Sequence[Mention]) -> dict[str, str]:
+    """Names of one type that stand as `paclitaxel (Taxol)` does, each with the other."""
+    aliases: dict[str, str] = {}
+    for one, other in pairwise(mentions):
+        is_next = other.start - one.end <= 2 and text[one.end : other.start].strip() in ("(", "[")
+        if is_next and one.label == other.label and text.startswith((*")],;",), other.end):
+            first, second = text[one.start : one.end], text[other.start : other.end]
+            aliases.setdefault(first, second)
+            aliases.setdefault(second, first)
+    return aliases
 
 
 def spelled_out(name: str, abbreviations: Mapping[str, str]) -> str:
@@ -55,9 +83,9 @@ def spelled_out(name: str, abbreviations: Mapping[str, str]) -> str:
     if (whole := long(name)) != name:
         # A long form may use an earlier short one.
         return _WORD.sub(lambda word: word[0] if word[0] == name else long(word[0]), whole)
-    whole = _WORD.sub(lambda word: long(word[0]), name)
-    # `von Hippel-Lindau (VHL) disease` says it twice.
-    return re.sub(r" ?\(\w+\)", "", name) if whole != name and " (" in name else whole
+    if (own := _BRACKET.search(name)) and own[1] in abbreviations:
+        return name[: own.start()].rstrip() + name[own.end() :]  # von Hippel-Lindau (VHL) disease
+    return _WORD.sub(lambda word: long(word[0]), name)
 
 
 def parts_of(name: str) -> list[list[str]]:

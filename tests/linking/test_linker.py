@@ -1,4 +1,5 @@
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -81,6 +82,7 @@ PATTERNS = {"heart attacks": "Disease", "aspirin": "Chemical", "Ram": "PER"}
         ("a [cold/Disease]", [""]),
         ("a [cold/Disease], the [common cold/Disease]", ["D5", "D5"]),
         ("[aspirin/Disease] for [Aspirin/PER/own] and [cold/Disease/stale]", ["", "own", ""]),
+        ("[zebra fever/Disease] ([heart attack/Disease])", ["", "D1"]),
         ("nothing", []),
         ("[--/Disease]", [""]),
     ],
@@ -144,6 +146,14 @@ def test_training_adds_names_settles_ties_and_opens_the_list_to_its_types(names)
     line = "[Cold/Illness], [grippe/Illness], [heart attack/Illness], [aspirin/Illness]"
     assert ids(nlp, line) == ["D6", "X1", "D1", ""]
     assert nlp(marked(nlp, line)).ents[1]._.nerfr_link.name == "flu"
+
+
+def test_training_teaches_that_a_name_in_brackets_is_the_same_thing(names):
+    nlp, draw = spacy.blank("en"), random.Random(0)
+    brands = ["".join(draw.choices("bcdfgklmvwxz", k=9)) for _ in range(31)]
+    lines = [f"[aspirin/Chemical/C1] ([{brand}/Chemical/C1])" for brand in brands]
+    nlp.add_pipe("nerfr_linker").fit([marked(nlp, line) for line in lines[1:]], names)
+    assert ids(nlp, lines[0].replace("/C1", "")) == ["C1", "C1"]
 
 
 def test_a_training_name_is_hidden_from_itself():

@@ -87,6 +87,21 @@ def test_abbreviations_are_found_by_their_letters_or_by_the_names_around_them():
     assert abbreviations_in(text, [(3, 21), (23, 25)])["DM"] == "myotonic dystrophy"
 
 
+@pytest.mark.parametrize(
+    ("name", "inner", "is_short"),
+    [
+        ("भारतीय जनता पार्टी", "भाजपा", True),
+        ("नया रामपुर", "बिहार", False),
+        ("Fort de Paris", "France", False),
+        ("London", "UK", False),
+    ],
+)
+def test_a_name_in_brackets_may_be_another_place(name, inner, is_short):
+    text = f"{name} ({inner})"
+    found = abbreviations_in(text, [(0, len(name)), (len(name) + 2, len(text) - 1)], True)
+    assert found == ({inner: name} if is_short else {})
+
+
 def test_short_forms_are_spelled_out_wherever_they_stand():
     known = {"MIs": "infarctions", "VHL": "von Hippel-Lindau", "AMI": "acute MI"}
     names = ["MI", "VHL disease", "AMIs", "von Hippel-Lindau (VHL) disease", "MIX"]
