@@ -1,6 +1,8 @@
 """Chooses the rules of `decoding.consistency` that help on held-out sentences."""
 
+from dataclasses import replace
 from functools import cache
+from math import ceil
 
 import numpy as np
 
@@ -8,19 +10,23 @@ from spacy_nerfr.decoding.abbreviations import definitions_in
 from spacy_nerfr.decoding.analysis import Analysis
 from spacy_nerfr.decoding.consistency import CURRENT_RULES
 from spacy_nerfr.features.text.layout import Text
+from spacy_nerfr.learners.crf.trainer import CRF
 from spacy_nerfr.learners.training_set import TrainingSet
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.tally import Tally
 
-from .trials import Encoded
+from .trials import Encoded, Trial
 
 _FOLDS = 3
 _ENOUGH = 5000  # held-out entities
-# A trial takes two thirds as long as the training. It is spared where the annotation itself
-# labels few short forms as it does their long forms, since the rules could then only harm.
+# No trial is made where the annotation itself labels few short forms as it does their long
+# forms, since the rules could then only harm.
 _FEWEST_DEFINED, _LEAST_AGREEMENT = 10, 0.85
 _LEAST_GAIN = 0.0005
+# A rule helps or harms a rough model as it does the final one, so a trial's CRF has no views,
+# and makes only as many passes as it takes to see this many tokens.
+_TRIAL_TOKENS = 200_000
 
 
 def helpful_rules(encoded: Encoded) -> tuple[str, ...]:
@@ -30,17 +36,17 @@ def helpful_rules(encoded: Encoded) -> tuple[str, ...]:
 
 
 def _try_rules(encoded: Encoded) -> tuple[str, ...]:
-    data, text, threshold = encoded.data, encoded.text, encoded.settings.threshold
-    # A definition may be in a sentence that is not held out, so all are tagged.
-    trials = [
-        (Analysis.of(model, text, model.evidence(data.features), data.rules), held, rows)
-        for _, held, rows, model in encoded.trials(_FOLDS, _ENOUGH)
-    ]
+    settings, learner = encoded.settings, encoded.settings.learner
+    if isinstance(learner, CRF):
+        epochs = min(ceil(_TRIAL_TOKENS / len(encoded.text)), learner.epochs)
+        rough = replace(learner, epochs=epochs, views=())
+        encoded = replace(encoded, settings=replace(settings, learner=rough, selection=None))
+    trials = [_tagged(encoded, trial) for trial in encoded.trials(_FOLDS, _ENOUGH)]
 
     def tally(names: tuple[str, ...], first: Analysis, held: TrainingSet, rows: Ints) -> Tally:
         found = first.revised(names)
         tags = found.tags.copy()
-        tags[found.spans.take(found.confidence() < threshold).positions()] = 0
+        tags[found.spans.take(found.confidence() < settings.threshold).positions()] = 0
         return held.tally_of(tags[rows])
 
     @cache
@@ -53,6 +59,18 @@ def _try_rules(encoded: Encoded) -> tuple[str, ...]:
             logger.info("The rule for %s gains %.1f F1 on held-out data.", name, 100 * gain)
             chosen += (name,)
     return chosen
+
+
+def _tagged(encoded: Encoded, trial: Trial) -> tuple[Analysis, TrainingSet, Ints]:
+    """The Docs with a held-out sentence, whole, for their definitions; and its rows among them."""
+    data, whole = encoded.data, encoded.text
+    owners = whole.doc_of(whole.tokens)
+    numbers = np.unique(owners[trial.rows])
+    rows = np.flatnonzero(np.isin(owners, numbers))
+    text = Text([whole.docs[n] for n in numbers], whole.table, whole.reach, for_training=True)
+    evidence = trial.model.evidence(data.features[rows])
+    first = Analysis.of(trial.model, text, evidence, data.rules[rows])
+    return first, trial.held, rows.searchsorted(trial.rows)
 
 
 def _annotation_agrees(data: TrainingSet, text: Text) -> bool:
