@@ -50,8 +50,7 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file: exact-match precision, recall and F1."""
     from spacy_nerfr.api.evaluate import scores_of
-    from spacy_nerfr.evaluation.conlleval import write_predictions
-    from spacy_nerfr.evaluation.details import comparison, details
+    from spacy_nerfr.evaluation.details import comparison, details, write_predictions
     from spacy_nerfr.evaluation.errors_page import errors_page
     from spacy_nerfr.pipeline.loading import load_pipeline, open_pipeline, run_on
     from spacy_nerfr.pretrained.encoder import Runtime

@@ -11,7 +11,7 @@ from spacy_nerfr.decoding.models.chain import ChainModel
 from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.learners.settings import CRFsuiteSettings
 from spacy_nerfr.support.errors import NerfrError
-from spacy_nerfr.support.progress import logger, warn
+from spacy_nerfr.support.progress import meter, warn
 from spacy_nerfr.support.simd import aligned_zeros
 
 from .instances import NEVER, Instances
@@ -39,13 +39,14 @@ class CRFsuite(CRFsuiteSettings, Learner):
         import pycrfsuite
 
         outcome: list[str] = []
+        report = meter("CRFsuite, at most", self.iterations)
 
         class Trainer(pycrfsuite.BaseTrainer):
             def message(self, message: str) -> None:
                 if message.startswith("L-BFGS terminated") or "convergence" in message:
                     outcome.append(message.strip())
                 elif message.startswith("***** Iteration"):
-                    logger.info("%s", message.strip("* \n"))
+                    report(int(message.strip("* \n").rpartition("#")[2]))
 
         settings = {
             "c1": self.l1,

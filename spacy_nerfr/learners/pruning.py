@@ -28,7 +28,7 @@ class Prune(PruneSettings, Selection):
         count = min(n_used, self.top or math.ceil((self.share or 1) * n_used))
         kept = np.zeros(len(sizes), dtype=bool)
         kept[np.argsort(-sizes, kind="stable")[:count]] = True
-        logger.info("Pruning keeps %s of %s features.", f"{count:,}", f"{n_used:,}")
+        logger.debug("Pruning keeps %s of %s features.", f"{count:,}", f"{n_used:,}")
         if count == n_used:
             return model
         return learner(with_features(data, kept)) if self.refit else _with_weights(model, kept)

@@ -1,17 +1,15 @@
 """Tunes every entry of a grid on held-out data, and then tests the setting that it chose."""
 
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import numpy as np
 
 from spacy_nerfr.corpus.counts import counted
 from spacy_nerfr.study.grid.blocks import with_setting
 from spacy_nerfr.study.grid.entries import Candidate, Entry
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, meter
 from spacy_nerfr.support.store import Store
 from spacy_nerfr.support.tally import f1
 from spacy_nerfr.training.settings import settings_of
@@ -50,7 +48,6 @@ class Runner:
         self.folds = [(i, folds) for i in range(folds)]
         self.has_dev = "dev" in supplies.parts
         self._outcomes: dict[str, Outcome] = {}
-        self._done, self._start = 0, time.monotonic()
 
     def run(self, entries: Sequence[Entry], sizes: Sequence[int | None]) -> list[Trial]:
         trials = [Trial(entry, size) for size in sizes for entry in entries]
@@ -60,12 +57,11 @@ class Runner:
             for candidate in trial.entry.candidates
             for cell in self._tuning_cells(trial, candidate)
         ]
-        later = sum(map(self._tests_to_come, trials))
-        self._complete("Tuning", self.supplies.for_tuning(), tuning, later)
+        self._complete("Tuning", self.supplies.for_tuning(), tuning)
         for trial in trials:
             self._choose(trial)
         tests = [(c, t) for t in trials if t.chosen for c in self._final_cells(t, t.chosen)]
-        self._complete("Testing", self.supplies, tests, 0)
+        self._complete("Testing", self.supplies, tests)
         for trial in trials:
             if trial.chosen:
                 trial.tests = self._collect(trial, self._final_cells(trial, trial.chosen))
@@ -77,7 +73,7 @@ class Runner:
         """Without dev, tuning has run these cells already."""
         wanted = [(t, _cells(t, t.chosen, self.folds)) for t in trials if t.chosen and t.tests]
         cells = [(cell, trial) for trial, own in wanted for cell in own if not self._find(cell)]
-        self._complete("Cross-validating", self.supplies.for_tuning(), cells, 0)
+        self._complete("Cross-validating", self.supplies.for_tuning(), cells)
         for trial, own in wanted:
             # A fold may be too small to learn from, though the whole is not.
             outcomes = [self._outcomes[self.supplies.key(cell)] for cell in own]
@@ -95,11 +91,6 @@ class Runner:
         settings = (with_setting(candidate.setting, "seed", seed) for seed in trial.entry.seeds)
         cells = (Cell(setting, trial.size, final=True) for setting in settings)
         return list({self.supplies.key(cell): cell for cell in cells}.values())
-
-    def _tests_to_come(self, trial: Trial) -> int:
-        """A guess: the candidate with the most stored tests is the likeliest choice."""
-        tests = (self._final_cells(trial, candidate) for candidate in trial.entry.candidates)
-        return min(sum(self._find(cell) is None for cell in cells) for cells in tests)
 
     def _choose(self, trial: Trial) -> None:
         for candidate in trial.entry.candidates:
@@ -122,9 +113,7 @@ class Runner:
             self._outcomes[key] = outcome
         return self._outcomes.get(key)
 
-    def _complete(
-        self, stage: str, supplies: Supplies, wanted: list[tuple[Cell, Trial]], later: int
-    ) -> None:
+    def _complete(self, stage: str, supplies: Supplies, wanted: list[tuple[Cell, Trial]]) -> None:
         # Neighbours then share their training text, and most often their features too.
         wanted = sorted(wanted, key=lambda w: (w[0].size or 0, w[0].fold or ()))
         keyed = {supplies.key(cell): (cell, trial) for cell, trial in wanted}
@@ -134,20 +123,15 @@ class Runner:
             logger.info("%s: %s to run, %d stored.", stage, counted(len(cells), "cell"), stored)
         if not cells:
             return
-        total = self._done + len(cells) + later
+        report = meter(stage, len(cells))
         with closing(self.execute(supplies, cells)) as outcomes:
-            for key, outcome in outcomes:
-                if "error" not in outcome:
+            for done, (key, outcome) in enumerate(outcomes, 1):
+                if "error" in outcome:
+                    logger.info("%s failed: %s", keyed[key][1].name, outcome["error"])
+                else:
                     self.store.save(key, outcome)
                 self._outcomes[key] = outcome
-                self._report(keyed[key][1], outcome, total)
-
-    def _report(self, trial: Trial, outcome: Outcome, total: int) -> None:
-        self._done += 1
-        left = (time.monotonic() - self._start) / self._done * (total - self._done)
-        failure = f" failed: {outcome['error']}" if "error" in outcome else ""
-        clock = timedelta(seconds=round(left))
-        logger.info("[%d/%d, %s left] %s%s", self._done, total, clock, trial.name, failure)
+                report(done)
 
 
 def _cells(

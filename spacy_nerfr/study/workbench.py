@@ -1,6 +1,7 @@
 """Runs cells. What one cell has read, reduced or encoded stays at hand for the next."""
 
 import threading
+import time
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from numba.core import event
 from spacy.tokens import Doc, DocBin
-from spacy.util import import_file
 
 from spacy_nerfr.api.options import Options
 from spacy_nerfr.api.run import Run
@@ -26,12 +27,12 @@ from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import quietly
+from spacy_nerfr.support.workers import import_shipped
 from spacy_nerfr.training.blocks import Block
 from spacy_nerfr.training.corpora import Corpus
 from spacy_nerfr.training.trainer import Featurized, Trainer, read_training
 
 from .cells import Cell, Supplies
-from .clock import cpu_seconds
 from .grid.blocks import canonical, with_files
 from .report.samples import sample_reductions
 
@@ -126,8 +127,7 @@ class _Workbench:
             path: self._unpack(f"{i}/{Path(path).name}", zlib.decompress(content))
             for i, (path, content) in enumerate(supplies.files.items())
         }
-        if supplies.code:
-            import_file("python_code", Path(self._unpack("python_code.py", supplies.code)))
+        import_shipped(supplies.code)
         self._vocab, self._runtime = blank_pipeline(supplies.lang).vocab, Runtime.remembering()
         self._parts: dict[bytes, list[Doc]] = {}
         self._splits: dict[Any, _Split] = {}
@@ -187,3 +187,28 @@ def _score(run: Run, docs: list[Doc]) -> Scores:
     # That a part of the data lacks a type is no fault of the setting.
     with quietly():
         return score(run.nlp, docs)
+
+
+class _Pauses(threading.local, event.Listener):
+    """The time that each thread spent on compiling kernels, of which one may compile others."""
+
+    depth, since, seconds = 0, 0.0, 0.0
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.depth:
+            self.since = time.thread_time()
+        self.depth += 1
+
+    def on_end(self, ended: event.Event) -> None:
+        self.depth -= 1
+        if not self.depth:
+            self.seconds += time.thread_time() - self.since
+
+
+_pauses = _Pauses()
+event.register("numba:compiler_lock", _pauses)
+
+
+def cpu_seconds() -> float:
+    """This thread's CPU time, less what it has spent on getting kernels ready."""
+    return time.thread_time() - _pauses.seconds

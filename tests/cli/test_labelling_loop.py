@@ -14,7 +14,7 @@ from spacy.training import iob_to_biluo, tags_to_entities
 import spacy_nerfr
 from spacy_nerfr.api.sources import read_source
 from spacy_nerfr.corpus.reading import ReadOptions
-from spacy_nerfr.evaluation.conlleval import write_predictions
+from spacy_nerfr.evaluation.details import write_predictions
 from spacy_nerfr.evaluation.predictions import score
 
 TRAIN, TEST = SAMPLE / "hi/train.conll", SAMPLE / "hi/test.conll"

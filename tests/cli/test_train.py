@@ -261,7 +261,7 @@ def test_data_inside_the_output_folder_is_not_wiped(train, model):
 def test_progress_is_brief_and_gives_each_templates_values_once(train):
     _, _, err = train("--lang", "hi")
     assert "train.conll: 120 sentences, " in err and "nerfr tag out FILE" in err
-    assert "template" not in err and err.count("Epoch 1") == 1
+    assert "template" not in err and "Epoch" not in err
     _, _, err = train("--lang", "hi", "--verbose")
     assert err.count("lower[-2..+2] 702;") == err.count("Reduced template") == 1
     (pairs,) = (line for line in err.splitlines() if line.startswith("lower[-1] & lower[0] "))

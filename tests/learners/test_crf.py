@@ -138,7 +138,7 @@ def test_the_margin_finds_more_entities():
 
 def test_it_says_why_it_stopped(caplog):
     data = noisy_set(0, sentences=5, values=(1000,) * 6)
-    with caplog.at_level(logging.INFO, "spacy.nerfr"):
+    with caplog.at_level(logging.DEBUG, "spacy.nerfr"):
         crf(epochs=2)(data)
         assert "Stopped after epoch 2: that is the limit" in caplog.text
         data.tags[:] = -1

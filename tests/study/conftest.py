@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,7 @@ class Study:
 
     @property
     def cells_run(self):
-        return self.err.count(" left] ")
+        return sum(map(int, re.findall(r"(\d+) cells? to run", self.err)))
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import json
 import shutil
-from functools import wraps
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,12 +9,23 @@ from samples import KNOWN, KNOWN_NAMES, SAMPLE, sample_docs
 
 import spacy_nerfr
 from spacy_nerfr.language.blank import blank_pipeline
-from spacy_nerfr.study import clock, command, workbench
+from spacy_nerfr.study import command, workbench
 from spacy_nerfr.training import trainer as fit
 from spacy_nerfr.training.settings import settings_of
 
 HI = SAMPLE / "hi"
 POS_GROUP = '[features.tags]\n@misc = "nerfr.window.v1"\nattributes = ["tag"]\noffsets = [0]\n'
+NOTING = """
+from spacy.util import registry
+
+@registry.misc("test.noting.v1")
+def noting():
+    def cluster(values, neighbours):
+        with open("runs", "a") as runs:
+            runs.write(".")
+        return list(map(len, values))
+    return cluster
+"""
 FRAGILE = """
 from pathlib import Path
 from spacy.util import registry
@@ -175,16 +185,12 @@ def test_an_interrupted_run_keeps_its_cells(study, monkeypatch):
     assert study.cells_run == 7 and resumed == study(output="fresh")
 
 
-def test_cells_share_the_text_and_the_reductions(study, monkeypatch):
-    from spacy_nerfr.reduction.clustering.brown import Brown
-
-    calls = []
-    for owner, name in [(fit, "TrainingText"), (Brown, "__call__")]:
-        real = getattr(owner, name)
-        spy = wraps(real)(lambda *a, f=real, n=name: calls.append(n) or f(*a))
-        monkeypatch.setattr(owner, name, spy)
-    study()
-    assert calls == ["TrainingText", "__call__", "__call__"]
+def test_a_users_clusterer_runs_once_for_each_setting_however_many_cells_use_it(study):
+    Path("own.py").write_text(NOTING)
+    study.replace('"nerfr.brown.v1"', '"nerfr.custom_clusters.v1"\nclusterer = "test.noting.v1"')
+    study.replace("clusters = {", "contexts = {")
+    study("--code", "own.py")
+    assert study.cells_run == 10 and Path("runs").read_text() == ".."
 
 
 def test_a_failed_cell_is_reported_and_tried_again_while_the_others_go_on(study):
@@ -230,14 +236,14 @@ def test_the_clock_leaves_out_compiling(monkeypatch):
     from numba.core.compiler_lock import global_compiler_lock
 
     now = [0.0]
-    monkeypatch.setattr(clock, "time", SimpleNamespace(thread_time=lambda: now[0]))
-    start = clock.cpu_seconds()
+    monkeypatch.setattr(workbench, "time", SimpleNamespace(thread_time=lambda: now[0]))
+    start = workbench.cpu_seconds()
     with global_compiler_lock:
         now[0] += 10
         with global_compiler_lock:
             now[0] += 10
     now[0] += 1
-    assert clock.cpu_seconds() - start == pytest.approx(1)
+    assert workbench.cpu_seconds() - start == pytest.approx(1)
 
 
 def test_a_tagger_gives_pos_to_the_study_and_to_its_best_config(study, run, tagger):

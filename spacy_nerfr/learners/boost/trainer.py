@@ -14,7 +14,7 @@ from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.checks import TEMPERATURES
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.kernels import run_long
-from spacy_nerfr.support.progress import logger, warn
+from spacy_nerfr.support.progress import logger, meter, warn
 
 from .rounds import boost, sum_weights
 
@@ -75,7 +75,7 @@ class Boost(BoostSettings, Learner):
         raw = _first_weights(data, instances)
         sums, totals = np.empty((len(instances.tests), 2 * n_tags)), np.empty(2 * n_tags)
         chosen, votes = np.empty(rounds, dtype=np.int64), np.empty((rounds, 2, n_tags))
-        done = 0
+        done, report = 0, meter("Boosting", rounds)
         while done < rounds:
             sums[:], totals[:], shared = 0.0, 0.0, np.ones(2 * n_tags)
             sum_weights(columns, tags, raw, sums, totals)
@@ -87,7 +87,7 @@ class Boost(BoostSettings, Learner):
             own = raw[np.arange(len(tags)), tags] * shared[n_tags + tags]
             raw *= shared[:n_tags]
             raw[np.arange(len(tags)), tags] = own
-            logger.info("Round %d of %d", done, rounds)
+            report(done)
         return instances.tests[chosen], votes
 
     def _model(
@@ -157,5 +157,5 @@ def _fit_temperature(model: BoostedModel, held_out: TrainingSet) -> float:
         bounds=np.log(TEMPERATURES),
         options={"xatol": 0.02},
     )
-    logger.info("The temperature is %.2f.", np.exp(found.x))
+    logger.debug("The temperature is %.2f.", np.exp(found.x))
     return float(np.exp(found.x))

@@ -16,7 +16,7 @@ from spacy_nerfr.learners.training_set import Learner, TrainingSet
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.kernels import run_long
-from spacy_nerfr.support.progress import as_quiet, logger, warn
+from spacy_nerfr.support.progress import as_quiet, logger, tracked, warn
 from spacy_nerfr.support.simd import aligned_zeros, padded
 
 from .epoch import Parameters, Sentences, Steps, finish_weights, train_epoch
@@ -95,7 +95,7 @@ class CRF(CRFSettings, Learner):
         work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), data.tagset.width)
         losses = np.zeros(data.n_sentences)
         reason = "that is the limit set by `epochs`"
-        for epoch in range(1, self.epochs + 1):
+        for epoch in tracked(f"Passes{name}", range(1, self.epochs + 1)):
             rate = first_rate * (1 - (1 - _LAST_RATE) * (epoch - 1) / self.epochs)
             step = Steps(
                 shares * np.float32(rate), rate, _DAMPING, float(self.dropout), _NEGLIGIBLE
@@ -111,11 +111,11 @@ class CRF(CRFSettings, Learner):
             loss = losses.sum() / len(data.tags)
             if not math.isfinite(loss):
                 raise NerfrError(f"The CRF's training diverged in epoch {epoch}. Lower its rate.")
-            logger.info("Epoch %d%s: loss %.4f a token", epoch, name, loss)
+            logger.debug("Epoch %d%s: loss %.4f a token", epoch, name, loss)
             if loss < _FITTED:
                 reason = "the training data is fitted"
                 break
-        logger.info("Stopped after epoch %d%s: %s.", epoch, name, reason)
+        logger.debug("Stopped after epoch %d%s: %s.", epoch, name, reason)
         return learned.weights, learned.transitions
 
 

@@ -17,10 +17,10 @@ class C45(C45Settings, Learner):
     def __call__(self, data: TrainingSet) -> TreeModel:
         instances, n_tags = Instances.of(data, self.previous, self.min_cases), len(data.tagset)
         tree = collapse(grow(instances, n_tags, self.min_cases), instances, n_tags)
-        logger.info("Grew a tree of %s nodes.", f"{len(tree.columns):,}")
+        logger.debug("Grew a tree of %s nodes.", f"{len(tree.columns):,}")
         if self.confidence is not None:
             tree = prune(tree, instances, n_tags, self.confidence)
-            logger.info("Pruned it to %s nodes.", f"{len(tree.columns):,}")
+            logger.debug("Pruned it to %s nodes.", f"{len(tree.columns):,}")
         return TreeModel(
             data.tagset,
             instances.tests[tree.columns],

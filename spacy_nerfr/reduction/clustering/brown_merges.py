@@ -18,10 +18,9 @@ import numpy as np
 
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 from spacy_nerfr.support.kernels import kernel
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import tracked
 
 _TABULATED = 1 << 16
-_WORDS_AT_ONCE = 2000  # between two reports of progress
 
 
 class _Window(NamedTuple):
@@ -62,11 +61,8 @@ def find_merges(pairs: Any, counts: Ints, clusters: int) -> Ints:
     )
     merges = np.empty((max(n_words - 1, 0), 2), dtype=np.int64)
     n_steps = n_words + clusters - 1
-    for begin in range(0, n_steps, _WORDS_AT_ONCE):
-        end = min(begin + _WORDS_AT_ONCE, n_steps)
-        for step in range(begin, end, 20):  # each a chance to interrupt
-            _run(window, after, before, counts, step, min(step + 20, end), merges)
-        logger.info("Brown clustering: %s of %s words.", f"{min(end, n_words):,}", f"{n_words:,}")
+    for step in tracked("Brown clustering", range(0, n_steps, 20)):  # each a chance to interrupt
+        _run(window, after, before, counts, step, min(step + 20, n_steps), merges)
     return merges
 
 

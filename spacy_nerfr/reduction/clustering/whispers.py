@@ -12,14 +12,13 @@ from spacy_nerfr.reduction.raw_text import ReadsRawText
 from spacy_nerfr.reduction.settings import WhispersSettings
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.kernels import kernel
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import tracked
 
 from .clusters import NO_CLUSTER, Clustering, fitting_count
 from .kmeans import unit_rows
 
 _MOST_ROUNDS = 30
 _SETTLED = 0.001  # the share of nodes that may still change in the last round
-_VALUES_AT_ONCE = 20_000
 
 
 class Whispers(WhispersSettings, ReadsRawText, Reduction):
@@ -55,11 +54,9 @@ class Whispers(WhispersSettings, ReadsRawText, Reduction):
         nearest = np.zeros((n_values, edges), dtype=np.int32)
         cosines = np.zeros((n_values, edges), dtype=np.float32)
         rows = vectors.indptr, vectors.indices, vectors.data.astype(np.float32)
-        for begin in range(0, n_values, _VALUES_AT_ONCE):
-            end = min(begin + _VALUES_AT_ONCE, n_values)
-            for first in range(begin, end, 1000):  # each a chance to interrupt
-                _find_nearest(*rows, nodes, first, min(first + 1000, end), nearest, cosines)
-            logger.info("Chinese Whispers: %s of %s words.", f"{end:,}", f"{n_values:,}")
+        # Each step is a chance to interrupt.
+        for first in tracked("Chinese Whispers", range(0, n_values, 1000)):
+            _find_nearest(*rows, nodes, first, min(first + 1000, n_values), nearest, cosines)
         starts = np.arange(n_values + 1, dtype=np.int32) * edges
         links = sparse.csr_array((cosines.ravel(), nearest.ravel(), starts), (n_values, n_nodes))
         links.eliminate_zeros()
