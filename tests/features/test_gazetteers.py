@@ -52,7 +52,7 @@ def with_lexicon(lines=LINES, **settings):
     [
         "New Delhi\tLOC\nRam\tPER",
         "\ufeffName\tLabel\r\n# cities\r\n\r\n New\u00a0 Delhi \tLOC\t\r\n\t\r\nRam\t\tPER\r\n",
-        '"New Delhi"\t"LOC"\n"Ram"\t"PER"\n',
+        '"New\tDelhi"\t"LOC"\n"Ram"\t"PER"\n',
         '{"label": "LOC", "pattern": "New Delhi", "id": "q"}\n\n{"label": "PER", "pattern": "Ram"}',
     ],
 )
@@ -67,6 +67,7 @@ def test_lists_are_read_as_people_save_them(listing, content):
         ('{"label": "LOC", "pattern": [{"LOWER": "agra"}]}', "token pattern"),
         ('{"label": "LOC"}', "one pattern a line"),
         ("Agra\tLOC".encode("utf-16"), "not UTF-8"),
+        ("Ram\tPER\t1\n\tLOC\t2", ":2: found no name"),
         ("\n", "has no names"),
         ("\x1b[32mAgra\tLOC", "control character"),
         ("\u200d\tLOC", ":1: the name has only invisible"),
@@ -74,7 +75,7 @@ def test_lists_are_read_as_people_save_them(listing, content):
         (gzip.compress(b"Agra\tLOC\n" * 99)[:-9], "cut short"),
         ("".join(f"LOC\tname{i}\n" for i in range(300)), "name first"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_wrong_list_is_refused_with_its_cause(listing, content, message):
     with pytest.raises(NerfrError, match=message):
@@ -204,6 +205,11 @@ def test_further_columns_and_other_orders_are_read(tmp_path, content):
         ),
         ("LOC=", "Agra\t146\tUP\n84633\t7\tUP\nGaya\t\tBR"),
         ("LOC=", "Agra\tCity\t146\n84633\tCity\t7\nGaya\tCity"),
+        (
+            "LOC=",
+            "State Code\tState Name\tVillage Name\tVillage Code\n"
+            "9\tUP\tAgra\t146\n9\tUP\t84633\t7\n9\tUP\tGaya",
+        ),
         ("LOC=", "id\tname\n146\tAgra\n7\t84633\n\tGaya"),
         (
             "",
@@ -211,11 +217,19 @@ def test_further_columns_and_other_orders_are_read(tmp_path, content):
             '{"label": "LOC", "pattern": "84633", "id": "7"}\n{"label": "LOC", "pattern": "Gaya"}',
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_ids_are_read_and_a_name_may_be_a_number(listing, label, content):
     expected = (["Agra", "84633", "Gaya"], ["LOC"] * 3, ["146", "7", ""])
     assert read_entries(label + listing(content))[:3] == expected
+
+
+def test_a_comma_in_a_name_never_shifts_its_id(tmp_path):
+    (path := tmp_path / "a.csv").write_text('name,code,\n"Agra, Old",1,,\nGaya, New,2\n')
+    with pytest.raises(NerfrError, match=":3: found more cells"):
+        read_entries(f"LOC={path}")
+    with pytest.warns(NerfrWarning, match="skipped 1"):
+        assert read_entries(f"LOC={path}", skip_invalid=True).ids == ["1"]
 
 
 def test_a_numeric_id_may_come_first(listing):

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,8 @@ _FORM = "Write each line as the name, a tab, and its label; or give the list as 
 _NO_ROW = re.compile("sep=.|[,; ]+")  # as spreadsheets write
 _IS_JSON = re.compile(r"\{|\[\{|\[$")
 _ID_HEADING = re.compile(r"(?i:(^|[\W_])(ids?|codes?|cui|identifier)$)|[a-z](I[Dd]|Code)$")
+_NAME_HEADING = re.compile(r"(?i:[\W_]name$)|[a-z]Name$")
+_QUOTED_TAB = re.compile(r'(^|\t)"[^"\t]*\t[^"]*"(\t|$)')
 _DIGIT = re.compile(r"\d")
 _SAMPLE, _HEAD = 2000, 50_000  # some rows, of so many at the start, show what the columns hold
 _NO_CELLS = [""]  # at -1, for a column that the file lacks
@@ -86,27 +88,34 @@ def _rows(path: str, label: str, log: Log) -> Iterator[Row]:
 def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Iterator[Row]:
     """What each column holds is decided once, since a name may look like an id."""
     head = list(islice(lines, _HEAD))
-    sample = [_cells(line.rstrip(), separator) for _, line in head[:: len(head) // _SAMPLE + 1]]
+    sample = [
+        _cells(line.rstrip(separator + " "), separator)
+        for _, line in head[:: len(head) // _SAMPLE + 1]
+    ]
     named = _named_columns(sample, bool(label))
     at_name, at_label, at_id = named or _usual_columns(sample, label)
     width = len(sample[0]) if named else max(sum(map(bool, row)) for row in sample)
     for number, line in chain(head[bool(named) :], lines):
-        cells = _cells(line.rstrip(), separator)
+        cells = _cells(line.rstrip(separator + " "), separator)
         # A doubled tab is no column, but an empty cell is.
-        if "" in cells and (len(cells) > width or (not named and "" in cells[: 2 - bool(label)])):
+        if "" in cells and (len(cells) > width or not (named or label or cells[1])):
             cells = list(filter(None, cells))
+        is_shifted = named and at_id >= 0 and separator != "\t" and len(cells) > width
         cells += _NO_CELLS
-        if len(cells) > max(at_name, at_label) and cells[at_name] and (label or cells[at_label]):
+        if is_shifted:
+            cause = f"found more cells than the heading has: {quoted(line)}"
+            log.invalid(number, cause, f"Put a name that holds {separator!r} in quotation marks")
+        elif len(cells) > max(at_name, at_label) and cells[at_name] and (label or cells[at_label]):
             id = cells[at_id] if at_id < len(cells) else ""
             yield number, cells[at_name], label or cells[at_label], id
         else:
-            log.invalid(
-                number, f"found no name and label with a tab between: {quoted(line)}", _FORM
-            )
+            form = _FORM if separator == "\t" else _FORM.replace("a tab", repr(separator))
+            log.invalid(number, f"found no name and label in {quoted(line)}", form)
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if separator != "\t" and '"' in line and len(line) < csv.field_size_limit():
+    is_quoted = '"' in line and (separator != "\t" or _QUOTED_TAB.search(line))
+    if is_quoted and len(line) < csv.field_size_limit():
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
     cells = map(str.strip, line.split(separator))
     return list(map(_unquoted, cells) if '"' in line else cells)
@@ -115,16 +124,18 @@ def _cells(line: str, separator: str) -> list[str]:
 def _named_columns(rows: list[list[str]], has_label: bool) -> tuple[int, int, int] | None:
     """Those of the name, the label and the id, if the first row is a header. -1 is none."""
     header = [cell.lower() for cell in rows[0]]
-    name, label = (
-        next((i for i, cell in enumerate(header) if cell in headings), -1)
-        for headings in (_NAME_HEADINGS, _LABEL_HEADINGS)
-    )
-    if name < 0 or (label < 0 and not has_label):
-        return None
-    # Of `district code` and `village code`, the one that tells more rows apart.
-    ids = [i for i, cell in enumerate(rows[0]) if _ID_HEADING.search(cell)]
-    id = max(ids, key=lambda i: len({tuple(row[i : i + 1]) for row in rows}), default=-1)
-    return name, label, header.index("id") if "id" in header else id
+
+    def column(headings: Container[str], ending: re.Pattern[str] | None = None) -> int:
+        """Of `district code` and `village code`, the one that tells more rows apart."""
+        exact = [i for i, cell in enumerate(header) if cell in headings][:1]
+        like = [i for i, cell in enumerate(rows[0]) if ending and ending.search(cell)]
+        return max(
+            exact or like, key=lambda i: len({(*row[i : i + 1],) for row in rows}), default=-1
+        )
+
+    id, label = column({"id"}, _ID_HEADING), column(_LABEL_HEADINGS)
+    name = column(_NAME_HEADINGS, _NAME_HEADING if id >= 0 else None)
+    return None if name < 0 or (label < 0 and not has_label) else (name, label, id)
 
 
 def _usual_columns(rows: list[list[str]], label: str) -> tuple[int, int, int]:
