@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_nerfr.bulk.tagging import check
 from spacy_nerfr.bulk.texts import TextOptions, read_texts
+from spacy_nerfr.bulk.workers import check
 from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.corpus.offsets import as_text
 from spacy_nerfr.evaluation.predictions import predict, score

@@ -17,8 +17,8 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from spacy_nerfr.bulk.annotator import Settings
-from spacy_nerfr.bulk.tagging import annotated
 from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.bulk.workers import annotated
 from spacy_nerfr.corpus.offsets import as_text
 from spacy_nerfr.corpus.passage import SPANS_KEY
 from spacy_nerfr.pipeline.hub import doubting, hub_pipeline

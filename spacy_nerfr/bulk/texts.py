@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, Self, cast
@@ -31,7 +32,7 @@ from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.escaping import plain_json
 from spacy_nerfr.support.lines import looking_ahead, read_blocks, text_decoder, unpacked_chunks
-from spacy_nerfr.support.progress import warn
+from spacy_nerfr.support.progress import meter, warn
 
 from .fields import Fields, Record, in_blocks, table_records, without_relations
 
@@ -103,8 +104,8 @@ def record_of(doc: Doc) -> Record:
     return without_relations(fields_of(doc.user_data.get(FIELDS, {})) | {"text": doc.text})
 
 
-def read_texts(paths: Sequence[Path], options: TextOptions) -> Iterator[Batch]:
-    """Checks every path at once, and then reads lazily."""
+def read_texts(paths: Sequence[Path], options: TextOptions, task: str = "") -> Iterator[Batch]:
+    """Checks every path at once, and then reads lazily. A `task` shows how far reading has got."""
     if options.format is not None:
         require_choice("format", options.format, READ)
     for path in paths:
@@ -112,21 +113,36 @@ def read_texts(paths: Sequence[Path], options: TextOptions) -> Iterator[Batch]:
             raise NerfrError(f"There is no file {path}.")
 
     def numbered(first: int = 1) -> Iterator[Batch]:
+        folders = {path: _texts_in(path, options) for path in paths if path.is_dir()}
+        opener = _Opener([file for path in paths for file in folders.get(path, [path])], task)
         for path in paths:
-            for batch in _folder(path, options) if path.is_dir() else _file(path, options):
+            read = partial(_folder, folders[path]) if path in folders else _file
+            for batch in read(path, options, opener):
                 yield replace(batch, first=first)
                 first += len(batch.lines)
 
     return numbered()
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
-    with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
-        yield from unpacked_chunks(cast(io.BufferedReader, stream), str(path))
+class _Opener:
+    """Gives files' bytes, and counts them. A pipe has no size, so then no progress is shown."""
+
+    def __init__(self, files: list[Path], task: str) -> None:
+        self.is_shown = bool(task) and STANDARD_INPUT not in files and all(map(Path.is_file, files))
+        self.done = 0
+        self.report = meter(task, sum(file.stat().st_size for file in files if self.is_shown))
+
+    def __call__(self, path: Path) -> Iterator[bytes]:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
+            before = self.done
+            for chunk in unpacked_chunks(cast(io.BufferedReader, stream), str(path)):
+                yield chunk
+                if self.is_shown:
+                    self.done = before + stream.tell()
+                    self.report(self.done)
 
 
-def _folder(path: Path, options: TextOptions) -> Iterator[Batch]:
-    """Each .txt file is a document, named by its path in the folder, or as BRAT names it."""
+def _texts_in(path: Path, options: TextOptions) -> list[Path]:
     _refuse_fields(str(path), options)
     names = sorted(each.relative_to(path) for each in path.rglob("*") if each.is_file())
     names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
@@ -136,10 +152,17 @@ def _folder(path: Path, options: TextOptions) -> Iterator[Batch]:
         raise NerfrError(f"{path} holds no .txt file. Name the files to read, as in {path / '*'}.")
     if others:
         warn(f"{path}: only .txt files are read. Left out {len(others):,}, such as {others[0]}.")
+    return [path / name for name in texts]
 
-    def document(name: Path) -> tuple[str, Record]:
-        file = path / name
-        blocks = read_blocks(_chunks(file), str(file), options.encoding, keep_ends=True)
+
+def _folder(
+    texts: list[Path], path: Path, options: TextOptions, opener: _Opener
+) -> Iterator[Batch]:
+    """Each .txt file is a document, named by its path in the folder, or as BRAT names it."""
+
+    def document(file: Path) -> tuple[str, Record]:
+        name = file.relative_to(path)
+        blocks = read_blocks(opener(file), str(file), options.encoding, keep_ends=True)
         text = "".join(line for block in blocks for _, line in block)
         name = name.with_suffix("") if file.with_suffix(".ann").is_file() else name
         return str(file), {"id": name.as_posix(), "text": text}
@@ -149,11 +172,11 @@ def _folder(path: Path, options: TextOptions) -> Iterator[Batch]:
         yield Batch(str(path), [1] * len(block), list(records), files=files)
 
 
-def _file(path: Path, options: TextOptions) -> Iterator[Batch]:
+def _file(path: Path, options: TextOptions, opener: _Opener) -> Iterator[Batch]:
     """A labelled file is read whole. Any other is a stream."""
     log = Log("<stdin>" if path == STANDARD_INPUT else str(path), options.skip_invalid)
     fields, encoding = Fields(options.text_fields, options.id_field, log), options.encoding
-    start, chunks = looking_ahead(_chunks(path))
+    start, chunks = looking_ahead(opener(path))
     kind = _kind(start, options, fields)
     blocks: Iterable[Block]
     if kind == "text":

@@ -22,8 +22,8 @@ from spacy_nerfr.support.arrays import Floats, Ints
 
 from .annotator import Annotator, Settings, Tagged, for_spacy, untagged_docs
 from .fields import Record
-from .tagging import annotated
 from .texts import Batch
+from .workers import annotated
 
 Ranking = Literal["words", "doubt"]
 

@@ -1,6 +1,7 @@
 """`nerfr tag`."""
 
 import gc
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -34,7 +35,7 @@ def tag(
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(help=f"{spelled(WRITTEN)}. By default, told from --output."),
+        typer.Option(metavar="FORMAT", help=f"{spelled(WRITTEN)}. By default, told from --output."),
     ] = None,
     format: options.TextFormat = None,
     text_field: options.TextField = None,
@@ -53,11 +54,15 @@ def tag(
     device: options.Device = None,
     code: options.Code = None,
 ) -> None:
-    """Find the names in texts."""
+    """Find the names in texts.
+
+    nerfr tag model news.txt --output news.jsonl
+    nerfr tag model news.csv --text-field title --text-field body --output names.csv
+    """
     from spacy_nerfr.bulk.annotator import Settings
-    from spacy_nerfr.bulk.tagging import annotated, check
     from spacy_nerfr.bulk.texts import STANDARD_INPUT, TextOptions, read_texts
     from spacy_nerfr.bulk.uncertainty import choose_sentences, render_sentences
+    from spacy_nerfr.bulk.workers import annotated, check
     from spacy_nerfr.corpus.writing import write_pieces
     from spacy_nerfr.pipeline.loading import load_pipeline, run_on
     from spacy_nerfr.pretrained.encoder import Runtime
@@ -65,7 +70,8 @@ def tag(
     output = None if output == STANDARD_OUTPUT else output
     refuse_to_replace(output, files or [])
     reading = TextOptions(format, encoding, skip_invalid, text_field or (), id_field)
-    batches = read_texts(files or [STANDARD_INPUT], reading)
+    is_bar_in_the_way = not (output or uncertain) and sys.stdout.isatty()
+    batches = read_texts(files or [STANDARD_INPUT], reading, "" if is_bar_in_the_way else "Tagging")
     settings = Settings(to_write(to, output) or "jsonl", threshold)
     check(settings, jobs, scheduler)
     if uncertain is not None:
@@ -74,10 +80,8 @@ def tag(
 
     def pieces() -> Generator[bytes, None, None]:
         """Lazy, so that an output that cannot be written is refused first."""
-        nlp, workers = (
-            run_on(load_pipeline(model), Runtime(device or "cpu")),
-            (jobs, scheduler, code),
-        )
+        nlp = run_on(load_pipeline(model), Runtime(device or "cpu"))
+        workers = jobs, scheduler, code
         if uncertain:
             chosen = choose_sentences(nlp, batches, uncertain, (), "words", threshold, *workers)
             yield render_sentences(nlp, chosen, settings.to)

@@ -13,11 +13,11 @@ import spacy
 from samples import RAW, SAMPLE
 
 from spacy_nerfr.bulk.annotator import Settings
-from spacy_nerfr.bulk.tagging import Shipment
 from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.bulk.workers import Shipment, map_on_processes
 from spacy_nerfr.pipeline.loading import run_on
 from spacy_nerfr.pretrained.encoder import Runtime
-from spacy_nerfr.support.workers import import_shipped, in_order, open_workers
+from spacy_nerfr.support.plugins import import_shipped
 
 OWN_COMPONENT = """
 from spacy.language import Language
@@ -51,9 +51,9 @@ def test_several_jobs_give_the_output_of_one(run, model, many, options):
 
 def test_workers_read_only_a_little_ahead():
     items = iter(range(-1000, 0))
-    with open_workers(abs, 2, None) as workers:
-        results = in_order(workers, items)
-        assert [next(results), next(results)] == [1000, 999]
+    results = map_on_processes(abs, items, jobs=2)
+    assert [next(results), next(results)] == [1000, 999]
+    results.close()
     assert len(list(items)) > 990
 
 
@@ -112,9 +112,7 @@ def test_a_full_disk_leaves_the_earlier_output(run, model, many):
     assert Path("out.jsonl").read_bytes() == earlier
 
 
-def test_a_cluster_needs_neither_our_files_nor_our_code(run, model, many, tmp_path, monkeypatch):
-    from distributed import LocalCluster
-
+def test_a_cluster_needs_neither_our_files_nor_our_code(run, model, many, scheduler, monkeypatch):
     Path("own.py").write_text(OWN_COMPONENT)
     spacy.util.import_file("own", Path("own.py"))
     nlp = spacy.load(model)
@@ -124,17 +122,10 @@ def test_a_cluster_needs_neither_our_files_nor_our_code(run, model, many, tmp_pa
     expected = run(*command)[1]
     assert ("LOC" in expected, "PER" in expected) == (True, False)
 
-    # The workers start elsewhere, so the command's relative paths lead nowhere for them.
-    (tmp_path / "elsewhere").mkdir()
-    monkeypatch.chdir("elsewhere")
-    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(Path.cwd())}
-    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
-        monkeypatch.chdir(tmp_path)
-        assert run(*command, "--scheduler", cluster.scheduler_address)[:2] == (0, expected)
-        # The workers are asked through this same function, and there it reports their process.
-        monkeypatch.setattr("spacy_nerfr.support.dask_cluster.version", lambda _: str(os.getpid()))
-        assert "Install it there" in run(*command, "--scheduler", cluster.scheduler_address)[2]
+    assert run(*command, "--scheduler", scheduler)[:2] == (0, expected)
+    # The workers are asked through this same function, and there it reports their process.
+    monkeypatch.setattr("spacy_nerfr.support.dask_cluster.version", lambda _: str(os.getpid()))
+    assert "Install it there" in run(*command, "--scheduler", scheduler)[2]
 
 
 def test_without_dask_the_extra_is_named(run, model, many, monkeypatch):

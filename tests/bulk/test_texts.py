@@ -187,6 +187,15 @@ def test_pubmeds_two_formats_give_the_same_records(read, name, content):
     assert [tuple(each.values()) for each in read(name, content)] == CITATIONS
 
 
+def test_progress_counts_the_bytes_on_disk(tmp_path, monkeypatch):
+    shares = []
+    monkeypatch.setattr("spacy_nerfr.bulk.texts.meter", lambda _, n: lambda k: shares.append(k / n))
+    for name in ("a.txt", "b.txt.gz"):
+        (tmp_path / name).write_bytes(gzip.compress(b"a" * 99) if "gz" in name else b"a" * 9)
+    list(read_texts([tmp_path / "a.txt", tmp_path], TextOptions(), "Reading"))
+    assert shares == pytest.approx([9 / 42, 18 / 42, 1])
+
+
 def test_a_damaged_archive_is_named(tmp_path):
     (path := tmp_path / "a.gz").write_bytes(gzip.compress(b"text\n" * 99)[:-9])
     with pytest.raises(NerfrError, match="is cut short"):

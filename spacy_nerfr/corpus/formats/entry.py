@@ -26,7 +26,7 @@ class Entry:
     record: dict[str, Any]
     mentions: Sequence[Mention]
     predicted: bool = False
-    number: int = 0  # among all that are written, from 1
+    number: int = 1  # among all that are written, from 1
     with_pos: bool = False  # also where a format does not usually have it
 
     @classmethod
@@ -48,7 +48,7 @@ class Entry:
     def id(self) -> str:
         """The record's, or else its number."""
         values = (self.record.get(key) for key in _ID_KEYS)
-        own = next((each for each in values if each not in (None, "")), self.number or "")
+        own = next((each for each in values if each not in (None, "")), self.number)
         return str(int(own) if isinstance(own, float) and own.is_integer() else own)  # from pandas
 
     @property

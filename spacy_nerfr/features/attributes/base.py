@@ -9,11 +9,11 @@ from spacy.language import Language
 
 from spacy_nerfr.features.text.columns import Column, WordAttribute
 from spacy_nerfr.features.text.gold import Gold
-from spacy_nerfr.features.text.index import gather
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Bools, Hashes
+from spacy_nerfr.support.index import gather
 from spacy_nerfr.support.progress import warn
 
 _YES = Strings.of(["yes"])

@@ -3,10 +3,10 @@
 import numpy as np
 
 from spacy_nerfr.features.text.columns import EDGE, Column
-from spacy_nerfr.features.text.index import KeyIndex, gather
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.support.arrays import Hashes, Ints
+from spacy_nerfr.support.index import KeyIndex, gather
 
 from .base import ContextAttribute
 

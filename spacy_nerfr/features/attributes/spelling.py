@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.text.strings import Strings
 from spacy_nerfr.features.text.words import CASELESS, DIGIT, LOWER, UPPER, Words, is_alphanumeric
 from spacy_nerfr.language.data import bengali, english, hindi
 from spacy_nerfr.language.normalize import normalize
 from spacy_nerfr.support.arrays import Bools
+from spacy_nerfr.support.index import KeyIndex
 
 from .base import flags
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from spacy_nerfr.features.text.gold import Spans
-from spacy_nerfr.features.text.index import KeyIndex
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.vocabulary import FIRST_VALUE, Vocabulary
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
+from spacy_nerfr.support.index import KeyIndex
 from spacy_nerfr.support.kernels import kernel
 
 from .phrases import MAX_WORDS, Phrases

@@ -4,8 +4,8 @@ import numpy as np
 
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.folds import deal
+from spacy_nerfr.support.index import KeyIndex
 
-from .index import KeyIndex
 from .layout import Text
 
 N_FOLDS = 10

@@ -19,10 +19,10 @@ from spacy_nerfr.corpus.passage import BEGIN, INSIDE
 from spacy_nerfr.language import sentences
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.support.arrays import Bools, Hashes, Ints
+from spacy_nerfr.support.index import gather
 from spacy_nerfr.support.kernels import kernel
 
 from .columns import EDGE, Column
-from .index import gather
 from .strings import Strings
 from .word_table import WordTable
 from .words import MARKS, MOST_MARKS, Words

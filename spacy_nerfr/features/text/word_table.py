@@ -7,9 +7,9 @@ from spacy.strings import StringStore, get_string_id
 
 from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.support.arrays import Hashes, Ints
+from spacy_nerfr.support.index import KeyIndex
 
 from .columns import EDGE, WordAttribute
-from .index import KeyIndex
 from .strings import Strings
 from .words import MARKS, MOST_MARKS, Words
 

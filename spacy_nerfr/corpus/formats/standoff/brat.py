@@ -99,7 +99,7 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
     seen, labels = Counter[str](), set[str]()
     with new_folder(path.with_suffix("") if path.suffix == ".ann" else path) as folder:
         for name, text, ents in records:
-            name = unique(re.sub(r"[^\w-]", "_", name)[:60], seen)
+            name = unique(re.sub(r"[^\w-]", "_", name.removesuffix(".txt"))[:60], seen)
             labels.update(_label(each["label"]) for each in ents)
             links = count(1)
             lines = (
