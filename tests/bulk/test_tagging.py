@@ -9,7 +9,11 @@ from spacy.tokens import DocBin
 from spacy_nerfr.bulk import annotator
 from spacy_nerfr.bulk.annotator import Annotator, Settings
 from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.corpus.formats.entry import Entry
+from spacy_nerfr.corpus.formats.records.jsonl import render
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.corpus.reading import read_docs
+from spacy_nerfr.support.escaping import plain_json
 
 TEXT = SAMPLE / "hi/raw.txt"
 
@@ -215,3 +219,13 @@ def test_a_component_that_revises_mentions_needs_no_docs(model, monkeypatch):
     nlp.add_pipe("test_linker")
     monkeypatch.setattr(type(nlp.tokenizer), "__call__", Linker.__call__)
     assert [(e["id"], e["concept"]) for e in mentions(nlp)] == [("Q1", n) for n in KNOWN_NAMES]
+
+
+def test_json_lines_are_what_the_standard_library_writes():
+    names = [Mention(0, 1, 'क"', score) for score in (0.0, 0.0001, 0.9731, 1.0)]
+    odd = [Mention(0, 1, "X", 1 / 3), Mention(0, 1, "X", 0.5, link_score=0.0), Mention(0, 1, "X")]
+    for text in ("क\\\n", "\x7f", "\x9b", "\u202e", "\u2066", "\ud800", "\u200d’"):
+        for record in ({"text": text}, {"id": [1], "text": text}, {"ents": 1, "text": text}):
+            for own in ([], names, *([each] for each in odd)):
+                entry = Entry(None, record, own, predicted=True)
+                assert render([entry]).decode() == plain_json(record | {"ents": entry.ents}) + "\n"

@@ -3,11 +3,11 @@
 from array import array
 from collections.abc import Sequence
 from itertools import accumulate, chain
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
-from spacy.strings import StringStore
+from spacy.strings import StringStore, get_string_id
 from spacy.tokens import Doc
 
 from spacy_nerfr.language.linear import MAX_STRETCH
@@ -79,7 +79,9 @@ class ColumnCutter:
         mark_boundaries(marks, places, boundaries)
         if known.load <= _MOST_REMEMBERED:
             self._idle.append(known)
-        return Columns(orths, starts, lengths, blank, marks, doc_starts, known.strings)
+        return Columns(
+            orths, starts, lengths, blank, marks, doc_starts, cast(StringStore, known.strings)
+        )
 
 
 def mark_boundaries(marks: Hashes, places: Ints, boundaries: dict[int, bool]) -> None:
@@ -90,11 +92,19 @@ def mark_boundaries(marks: Hashes, places: Ints, boundaries: dict[int, bool]) ->
         marks[tokens[is_exact]] = as_marks(np.array(list(boundaries.values())))[is_exact]
 
 
+class _Strings(dict[int, str]):
+    """What a `Text` needs of a StringStore, which takes twice as long to fill and to read."""
+
+    def add(self, string: str) -> int:
+        self[key := get_string_id(string)] = string
+        return key
+
+
 class _Stretches:
     """The tokens of stretch number `n` are from `bounds[n - 1]` to `bounds[n]`."""
 
     def __init__(self, cutter: Cutter) -> None:
-        self.split, self.strings, self.index = cutter.split, StringStore(), KeyIndex(1 << 15)
+        self.split, self.strings, self.index = cutter.split, _Strings(), KeyIndex(1 << 15)
         self.bounds, self.orths, self.lengths = array("q", [0]), array("Q"), array("q")
         self.load = 0
 
@@ -109,7 +119,8 @@ class _Stretches:
         pieces = [[each] if each[0].isspace() else self.split(each) for each in stretches]
         words = list(chain.from_iterable(pieces))
         self.bounds.extend(accumulate(map(len, pieces), initial=self.bounds.pop()))
-        self.orths.extend(map(self.strings.add, words))
+        self.orths.extend(orths := list(map(get_string_id, words)))
+        self.strings.update(zip(orths, words, strict=True))
         self.lengths.extend(map(len, words))
         sizes = ends[new] - starts[new]
         self.load += int(np.where(sizes <= MAX_STRETCH, 1, sizes).sum())

@@ -1,7 +1,6 @@
 """JSON records: a text with character spans, or tokens with tags."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import groupby
 from json.encoder import encode_basestring as _quoted
 
@@ -19,7 +18,10 @@ from .values import is_json as recognizes
 
 __all__ = ["read", "recognizes", "render"]
 
-_label, _score = lru_cache(_quoted), lru_cache(10**SCORE_DIGITS + 1)(str)
+# Spelling a float takes longer than all the rest of its entity.
+_SPELLED: dict[float | None, str] = {
+    n / 10**SCORE_DIGITS: str(n / 10**SCORE_DIGITS) for n in range(10**SCORE_DIGITS + 1)
+}
 
 
 def render(entries: Iterable[Entry]) -> bytes:
@@ -31,9 +33,9 @@ def _predicted(entry: Entry) -> str:
     """The commonest output of all. `json` would take longer over it than the search does."""
     record = entry.record
     ents = [
-        f'{{"start": {start}, "end": {end}, "label": {_label(label)}, "score": {_score(score)}}}'
+        f'{{"start": {start}, "end": {end}, "label": {_quoted(label)}, "score": {spelled}}}'
         for start, end, label, score, id, concept, link_score in entry.mentions
-        if score is not None and not (id or concept or link_score is not None)
+        if (spelled := _SPELLED.get(score)) and not (id or concept or link_score is not None)
     ]
     if len(ents) < len(entry.mentions) or "ents" in record:
         return to_json(record | {"ents": entry.ents}) + "\n"
