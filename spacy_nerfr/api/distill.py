@@ -118,7 +118,7 @@ class Course:
         self.student = Run(_of_the_student(options, self.teacher))
         self.gold, self.dev = self.student.read(train), self.student.read(dev)
         self._where, self._progress = (jobs, scheduler, code), progress or (lambda *_: None)
-        self._lessons = Lessons([], [])
+        self._lessons = Lessons([])
         self._teachers_speed: float | None = None
         self._scores: Scores | None = None
 
@@ -140,15 +140,15 @@ class Course:
             if budget:
                 self._lessons = ask(student, self.gold, teacher, pile, budget)
             else:
-                self._lessons = Lessons(teacher.label(pile, student.nlp.vocab), [])
-            if not has_entities(taught := [*chain(*self._lessons)]):
+                self._lessons = Lessons(teacher.label(pile, student.nlp.vocab))
+            if not has_entities(taught := self._lessons.taught):
                 remedy = "Check it, the text and --format" + ", or raise --budget" * bool(budget)
                 raise NerfrError(f"The teacher found no entity that it is sure of. {remedy}.")
             if budget and teacher.fresh:  # timing it apart would go over the budget
                 tokens = teacher.fresh * sum(map(len, taught)) / teacher.words
                 self._teachers_speed = tokens / teacher.seconds
             self._say(f"The teacher labelled {count(taught)}. The student learns them.", _LABELLING)
-            train_student(student, self.gold, taught)
+            train_student(student, self.gold, [*taught, *self._lessons.own])
             self._scores = score(student.nlp, self.dev) if self.dev else None
             student.finish(self._scores, output)
             teacher.clear_away()
@@ -158,7 +158,7 @@ class Course:
         """The teacher's and the student's. With no dev data, only the student has scores."""
         nlp, output = self.student.nlp, self.student.options.output
         theirs = score(self.teacher, self.dev) if self.dev else None
-        speed = _speed(nlp, [*chain(*self._lessons)])
+        speed = _speed(nlp, self._lessons.taught)
         return (
             Standing(theirs, self._teachers_speed, _size(self.teacher, self.teacher.path)),
             Standing(self._scores or self._agreement_on_new_text(), speed, _size(nlp, output)),
@@ -166,15 +166,16 @@ class Course:
 
     def agreement_on_taught_text(self) -> Scores:
         with quietly():
-            return score(self.student.nlp, first_tokens([*chain(*self._lessons)], _ENOUGH_TO_SCORE))
+            return score(self.student.nlp, first_tokens(self._lessons.taught, _ENOUGH_TO_SCORE))
 
     def _agreement_on_new_text(self) -> Scores | None:
         """A trial student against the teacher's labels, on some that it has not seen."""
-        rest, held = self._lessons if self._lessons.sample else hold_out(self._lessons.rest)
+        rest, held, own = self._lessons
+        rest, held = (rest, held) if held else hold_out(rest)
         if not (has_entities(rest) and has_entities(held)):
             return None
         with quietly():
-            return score(train_student(self.student.another(), self.gold, rest).nlp, held)
+            return score(train_student(self.student.another(), self.gold, [*rest, *own]).nlp, held)
 
     def _foretell(self, pile: Pile) -> None:
         nlp, first = self.teacher, next(iter(pile))

@@ -1,11 +1,10 @@
 """Unlabelled text that is gone through several times, in bounded memory."""
 
-import math
 import pickle
 from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from random import Random
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
@@ -14,13 +13,13 @@ from spacy.vocab import Vocab
 from spacy_nerfr.bulk.annotator import for_spacy
 from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.corpus.offsets import came_as_text, found_sentences
+from spacy_nerfr.corpus.passage import ANNOTATION
 
 # A Doc if it came with tokens of its own.
 Text = str | Doc
 
 _WORDS_A_PART = 4000  # what an interruption can lose of a teacher's work
-# A sample comes from parts with this many times its words, and from at least so many parts.
-_SPREAD = 10
+_SPREAD = 20  # a sample comes from at least so many parts
 
 
 class Part(NamedTuple):
@@ -75,15 +74,15 @@ class Pile:
 
     def sample(self, words: int, taken: Container[str], nlp: Language) -> list[tuple[Text, int]]:
         """Distinct sentences and their lengths, in random order: more than `words`, if it can."""
-        random = Random(words)
-        count = min(len(self._places), _SPREAD * math.ceil(words / _WORDS_A_PART))
+        random, parts = Random(words), _SPREAD + 2 * words // _WORDS_A_PART
         sentences: dict[str, tuple[Text, int]] = {}
-        for place in random.sample(self._places, count):
+        for place in random.sample(self._places, min(parts, len(self._places))):
             for text in texts_in(self._part_at(place).batch):
                 doc = text if isinstance(text, Doc) else nlp.tokenizer(text)
+                copied: Any = {"array_head": ANNOTATION, "array": doc.to_array(ANNOTATION)}
                 for span in (doc[start:end] for start, end in found_sentences(doc)):
                     if (key := span.text.strip()) and key not in taken:
-                        sentences[key] = (span.as_doc() if doc is text else key), len(span)
+                        sentences[key] = (span.as_doc(**copied) if doc is text else key), len(span)
         return random.sample([*sentences.values()], len(sentences))
 
     def _part_at(self, place: int) -> Part:

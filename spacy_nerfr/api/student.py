@@ -1,6 +1,8 @@
 """Trains a student on what a teacher labels: all of a pile, or what the student asks about."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from spacy.tokens import Doc
@@ -19,15 +21,21 @@ from .teacher import Teacher
 _ROUNDS = 10
 # Some of the budget goes on a fair sample, since what the student asks about is the hardest.
 _SAMPLED, _MOST_SAMPLED = 0.05, 5000
-BY = "words"
 _SHORT_SENTENCE = 4  # words
+# For each word of the budget, the student labels so many for itself: worth half a point on dev.
+_SELF_TAUGHT = 2
 
 
 class Lessons(NamedTuple):
-    """What the teacher has labelled. A student of the `rest` can be tested on the `sample`."""
+    """The teacher has labelled a `sample` to test on, and the `rest`; and the student its `own`."""
 
-    rest: list[Doc]
-    sample: list[Doc]
+    rest: Sequence[Doc]
+    sample: Sequence[Doc] = ()
+    own: Sequence[Doc] = ()
+
+    @property
+    def taught(self) -> list[Doc]:
+        return [*self.rest, *self.sample]
 
 
 def train_student(run: Run, gold: Sequence[Doc], taught: Sequence[Doc]) -> Run:
@@ -42,13 +50,10 @@ def ask(run: Run, gold: Sequence[Doc], teacher: Teacher, pile: Pile, budget: int
 
     def have_labelled(sentences: Iterable[tuple[Text, int]], words: int) -> list[Doc]:
         nonlocal left
-        chosen = []
-        for text, length in sentences:
-            if length <= words:
-                chosen.append(text)
-                words, left = words - length, left - length
-        taken.update(str(text).strip() for text in chosen)
-        return teacher.label(in_parts(chosen), run.nlp.vocab) if chosen else []
+        chosen = _within(sentences, words)
+        left -= sum(length for _, length in chosen)
+        taken.update(str(text).strip() for text, _ in chosen)
+        return teacher.label(in_parts(text for text, _ in chosen), run.nlp.vocab) if chosen else []
 
     words = min(int(_SAMPLED * budget), _MOST_SAMPLED)
     sample, rest = have_labelled(pile.sample(words, taken, run.nlp), words), list[Doc]()
@@ -62,7 +67,23 @@ def ask(run: Run, gold: Sequence[Doc], teacher: Teacher, pile: Pile, budget: int
             rest += have_labelled(pile.sample(words, taken, run.nlp), words)
     if not taken:
         raise NerfrError(f"No sentence of the text fits in a --budget of {budget:,}. Raise it.")
-    return Lessons(rest, sample)
+    if not has_entities(rest):
+        return Lessons(rest, sample)
+    words = _SELF_TAUGHT * budget
+    unread = in_parts(text for text, _ in _within(pile.sample(words, taken, run.nlp), words))
+    with quietly(), TemporaryDirectory() as folder:
+        itself = Teacher(train_student(run.another(), gold, rest).nlp, Path(folder))
+        return Lessons(rest, sample, itself.label(unread, run.nlp.vocab))
+
+
+def _within(sentences: Iterable[tuple[Text, int]], words: int) -> list[tuple[Text, int]]:
+    """In their order, those that still fit."""
+    chosen = []
+    for text, length in sentences:
+        if length <= words:
+            chosen.append((text, length))
+            words -= length
+    return chosen
 
 
 def _least_sure(
@@ -70,7 +91,7 @@ def _least_sure(
 ) -> list[tuple[Text, int]]:
     batches, count = (part.batch for part in pile), words // _SHORT_SENTENCE + 1
     where = teacher.jobs, teacher.scheduler, teacher.code
-    sentences = choose_sentences(student.nlp, batches, count, taken, BY, None, *where)
+    sentences = choose_sentences(student.nlp, batches, count, taken, "doubt", None, *where)
     with_tokens = render_sentences(student.nlp, (s for s in sentences if s.source), "spacy")
     docs = {str(doc).strip(): doc for doc in texts_in(Batch("", [], with_tokens))}
     return [(docs.get(each.text, each.text), each.length) for each in sentences]

@@ -62,7 +62,7 @@ class Teacher:
 
     nlp: Language
     folder: Path
-    report: Callable[[int], None]
+    report: Callable[[int], object] = lambda words: None
     jobs: int = 1
     scheduler: str | None = None
     code: Path | None = None

@@ -161,7 +161,7 @@ def test_a_teacher_may_merge_its_entities(model):
 
 def test_doubtful_entities_and_tokens_are_left_unknown(model, tmp_path):
     nlp = spacy.load(model, config={"components.nerfr.spans_key": "s"})
-    taught = teaching.Teacher(spacy.load(model), tmp_path, id).label(pile.in_parts(RAW), nlp.vocab)
+    taught = teaching.Teacher(spacy.load(model), tmp_path).label(pile.in_parts(RAW), nlp.vocab)
     tagged = list(nlp.pipe(filter(str.strip, RAW)))
     scored = [doc.spans["s"] for doc in tagged]
     n_doubtful = 0
