@@ -61,3 +61,13 @@ def test_compiling_is_announced_by_the_first_process_only(tmp_path):
     first, second = (python(COMPILE, kind, NUMBA_CACHE_DIR=str(tmp_path)) for kind in ("i4", "i8"))
     assert first.stdout == second.stdout == "1\n"
     assert "Compiling kernels" in first.stderr and not second.stderr
+
+
+def test_kernels_compiled_with_numpy_2_are_not_offered_to_numpy_1(monkeypatch):
+    from spacy_nerfr.support import kernels
+
+    def name_under(version):
+        monkeypatch.setattr("numpy.__version__", version)
+        return kernels.kernel(lambda: None).__qualname__
+
+    assert name_under("1.26.4") != name_under("2.2.0") == name_under("2.4.6")

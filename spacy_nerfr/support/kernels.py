@@ -74,6 +74,8 @@ def run_long(long_kernel: Any, *arguments: Any, stop: Bools | None = None) -> An
 def _fingerprint(module: str) -> str:
     """Of all that a module has imported by name, and that compiled code can have built in."""
     ours, parts = {"spacy_nerfr", module.partition(".")[0]}, [repr(_OPTIONS).encode()]
+    # Installing scispaCy goes back to numpy 1, which cannot load what was compiled with numpy 2.
+    parts.append(b"numpy 1" if np.__version__.startswith("1.") else b"")
     for name, value in vars(sys.modules[module]).items():
         if isinstance(value, np.ndarray | np.generic):
             parts.append(repr((name, value.dtype, value.shape)).encode() + value.tobytes())
