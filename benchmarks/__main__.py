@@ -41,6 +41,9 @@ SECTIONS = {
     "encoder-also": "encoder:borrowing",
     "encoder-reductions": "encoder:reductions",
     "encoder-peer": "encoder:peer",
+    "encoder-precision": "precision:precision",
+    "encoder-students": "distilling:budget",
+    "encoder-no-labels": "distilling:no_labels",
 }
 
 

@@ -1,0 +1,66 @@
+"""The sections on students, which need the encoder."""
+
+from statistics import mean
+
+import spacy_nerfr
+
+from .corpora import draw, load, raw_lines, sentences
+from .encoder import DRAWS, ENCODER
+from .keeping import kept
+from .page import table
+from .processes import run_python
+from .run import Run
+
+PILE = 4000
+
+
+@kept
+def students(name: str, seed: int) -> list[list[float]]:
+    """F1 on the pile and on the test split: of the teacher, and of three students."""
+    corpus = load(name)
+    (gold, rest), test = draw(corpus, seed), sentences(corpus.test)
+    pile, teacher = rest[:PILE], spacy_nerfr.train(gold, corpus.lang, encoder=ENCODER)
+    lines, third = raw_lines(pile), sum(map(len, pile)) // 3
+    models = [
+        teacher,
+        spacy_nerfr.distill(teacher, lines, train=gold),
+        spacy_nerfr.distill(teacher, lines[: len(lines) // 3], train=gold),
+        spacy_nerfr.distill(teacher, lines, train=gold, budget=third),
+    ]
+    return [
+        [100 * spacy_nerfr.evaluate(nlp, docs, raw=docs is pile).f1 for docs in (pile, test)]
+        for nlp in models
+    ]
+
+
+def budget(run: Run) -> str:
+    names = ("hi", "bn", "es")
+    titles = ("the teacher", "its student", "of a third, at random", "of a third, with `--budget`")
+    results = [[students(name, seed) for seed in DRAWS[: run.seeds]] for name in names]
+
+    def cell(draws: list[list[list[float]]], row: int) -> str:
+        return " / ".join(f"{mean(each[row][side] for each in draws):.1f}" for side in (0, 1))
+
+    rows = [[title, *(cell(draws, row) for draws in results)] for row, title in enumerate(titles)]
+    return table(["F1 on the pile / on the test split", *names], rows)
+
+
+def no_labels(run: Run) -> str:
+    """The README's two commands, each in a fresh process with no vectors kept."""
+    corpus, text = load("mr"), run.scratch / "marathi.txt"
+    lines = raw_lines(corpus.train + corpus.dev)
+    text.write_text("\n".join(lines), "utf-8")
+    starter, student = run.scratch / "starter", run.scratch / "student"
+    commands = {
+        "`train --starter`": (["train", "--starter", "--lang", "mr"], starter),
+        "then `distill`": (["distill", starter, text], student),
+    }
+    rows, seconds = [], 0.0
+    for title, (arguments, output) in commands.items():
+        command = "-m", "spacy_nerfr", *arguments, "--output", output
+        seconds += run_python(*command, environment={"NERFR_VECTORS": ""}).seconds
+        splits = corpus.train + corpus.dev, corpus.test
+        f1s = (100 * spacy_nerfr.evaluate(output, sentences(docs)).f1 for docs in splits)
+        rows.append([title, *(f"{f1:.1f}" for f1 in f1s), f"{seconds:.0f}"])
+    title = f"No labels; {len(lines):,} Marathi sentences"
+    return table([title, "F1 on that text", "Test F1", "CPU seconds in all"], rows)
