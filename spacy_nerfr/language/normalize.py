@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from html.entities import html5
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -74,6 +74,7 @@ _MOST_ROUNDS = 8  # of folds that lead to further ones
 _UNIT = re.compile(
     rf"(?:{ENTITY.pattern}|.)(?:\u094d\u200d?\u093e|[{letters.URDU_OPTIONAL}\ufe0f])*", re.DOTALL
 )
+_DROPPED = re.compile(f"[&{_INVISIBLE}{letters.URDU_OPTIONAL}]|\u094d\u093e")
 _WITH_JOINER = re.compile("|".join(letters.WITH_JOINER))
 _LETTER = re.compile(LETTER)
 # Text without this is in its usual spelling: plain letters, and signs that follow a consonant.
@@ -135,20 +136,32 @@ class Spelling:
 
     def as_typed(self, typed: str, tokens: Sequence[str]) -> Iterator[str]:
         """Cuts `typed` where `tokens` cut `self(typed)`, but never inside one of its characters."""
-        spelled, places = "".join(tokens), {0: [0]}
+        spelled, edges = "".join(tokens), list(accumulate(map(len, tokens), initial=0))
+        find = self._cuts_beside_dropped if _DROPPED.search(typed) else self._cuts
+        cuts = sorted({0, *find(typed, spelled, edges), len(typed)})
+        return (typed[start:end] for start, end in pairwise(cuts))
+
+    def _cuts(self, typed: str, spelled: str, edges: list[int]) -> Iterator[int]:
+        """Each has one place at most, and that is mostly where the token's length suggests."""
+        cut = 0
+        for before, at in pairwise(edges[:-1]):
+            guess = cut + at - before
+            near = chain((guess, guess - 1), range(cut + 1, len(typed)))
+            cut = next((end for end in near if self(typed[:end]) == spelled[:at]), cut)
+            yield cut
+
+    def _cuts_beside_dropped(self, typed: str, spelled: str, edges: list[int]) -> Iterator[int]:
+        """Invisible characters go with the letter after them, or else that before, or alone."""
+        places = {0: [0]}
         for unit in _UNIT.finditer(typed):
             if spelled.startswith(head := self(typed[: unit.end()])):
                 places.setdefault(len(head), []).append(unit.end())
-        cuts = {0, len(typed)}
-        for at in places.keys() & set(accumulate(map(len, tokens), initial=0)):
-            # Invisible characters go with the letter after them, or else that before, or alone.
-            if _LETTER.match(spelled, at):
-                cuts.add(places[at][0])
-            elif at and _LETTER.match(spelled, at - 1):
-                cuts.add(places[at][-1])
-            else:
-                cuts |= {places[at][0], places[at][-1]}
-        return (typed[start:end] for start, end in pairwise(sorted(cuts)))
+        for at in places.keys() & edges:
+            leads = _LETTER.match(spelled, at)
+            if leads or not (at and _LETTER.match(spelled, at - 1)):
+                yield places[at][0]
+            if not leads:
+                yield places[at][-1]
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)

@@ -47,8 +47,8 @@ class InputWatch:
             self._has_met_no_case = True
             warn(
                 "Some text is all in lower case or all in capitals. The model learned from text "
-                "with both, so it may miss many names there. Train it with --any-case "
-                "(any_case=True in Python)."
+                "with both, so it may miss many names there. "
+                "Train it with `--any-case`, or in Python with any_case=True."
             )
 
     def _compare_tokens(self, docs: Sequence[Doc], nlp: Language) -> None:

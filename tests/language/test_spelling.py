@@ -20,6 +20,7 @@ from spacy_nerfr.language.fitted.cutter import Cutter
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.language.normalize import Spelling, normalize
 
+DRUGS = ["cyclophosphamide", "cocaine", "heparin"]
 # A title, names, an ending that is no part of them, other words, and other ways to type letters.
 # Those are written out from Unicode's tables, and not taken from ours.
 SCRIPTS = {
@@ -220,6 +221,16 @@ def test_tokens_spell_the_text_and_are_the_same_without_docs(base):
         )
 
 
+def test_the_short_cut_for_mapping_cuts_back_changes_nothing():
+    draw, cutter = random.Random(2), Cutter("bn", "general", version=2)
+    for _ in range(500):
+        typed = "".join(draw.choices([*"কত,.-(১৷ৎ\u09dfঅােँ", "ﬃ", "\ufefb"], k=draw.randint(2, 12)))
+        tokens = cutter._split(Spelling()(typed))
+        given = typed, "".join(tokens), list(accumulate(map(len, tokens), initial=0))
+        cuts = {0, *Spelling()._cuts(*given), len(typed)}
+        assert cuts == set(Spelling()._cuts_beside_dropped(*given))
+
+
 @pytest.fixture(scope="module")
 def hindi():
     return spacy_nerfr.train(SAMPLE / "hi/train.conll", "hi")
@@ -271,7 +282,9 @@ def test_a_word_hyphenated_at_the_end_of_a_line_is_one_word(tmp_path):
     assert names(nlp, "We saw cocaine-\ninduced pain.") == ["cocaine"]
 
 
-DRUGS = ["cyclophosphamide", "cocaine", "heparin"]
+def test_a_short_line_that_ends_inside_a_word_is_part_of_its_paragraph(hindi):
+    text = "After a long and tiring day at the office in town, Kavya\nNair left Luck-\nnow today."
+    assert len(list(hindi(text).sents)) == 1
 
 
 @pytest.mark.parametrize("lang", ["en", "de", "nl"])

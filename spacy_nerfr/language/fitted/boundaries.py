@@ -74,11 +74,9 @@ def line_starts(text: str, cutter: Cutter) -> list[int]:
     if cutter.version > 1 and gaps:
         lines = [cutter.spell(line) if len(line) < 8 * _WIDEST else line for line in lines]
         ends_paragraph = [len(f"{gap[0]}.".splitlines()) > 2 for gap in gaps]
-        wrapped.update(_wrapped([line.rstrip() for line in lines], ends_paragraph))
-        hyphenated = {
-            gap.end() for gap in BREAK_IN_WORD.finditer(text) if text[gap.end()].islower()
-        }
-        wrapped.update(n for n, gap in enumerate(gaps) if gap.end() in hyphenated)
+        rests = {each.end() for each in BREAK_IN_WORD.finditer(text) if text[each.end()].islower()}
+        wrapped = {n for n, gap in enumerate(gaps) if gap.end() in rests}
+        wrapped |= set(_wrapped([line.rstrip() for line in lines], ends_paragraph, wrapped))
     return [
         start
         for n, start in enumerate(starts[1:])
@@ -86,7 +84,7 @@ def line_starts(text: str, cutter: Cutter) -> list[int]:
     ]
 
 
-def _wrapped(lines: list[str], ends_paragraph: list[bool]) -> Iterator[int]:
+def _wrapped(lines: list[str], ends_paragraph: list[bool], hyphenated: set[int]) -> Iterator[int]:
     """The lines that end only for want of room: they are full, and make up a sentence."""
     lengths = list(map(len, lines))
 
@@ -102,7 +100,9 @@ def _wrapped(lines: list[str], ends_paragraph: list[bool]) -> Iterator[int]:
         return needed if is_prose and not _ITEM.match(following) else 0
 
     needed = list(map(room_needed, range(len(lines) - 1)))
-    for is_full, numbers in groupby(range(len(needed)), key=lambda n: needed[n] > 0):
+    for is_full, numbers in groupby(
+        range(len(needed)), key=lambda n: needed[n] > 0 or n in hyphenated
+    ):
         run = list(numbers)
         if is_full and (len(run) > 2 or max(needed[n] for n in run) >= _NARROW):
             passage = " ".join(lines[run[0] : run[-1] + 2])

@@ -26,7 +26,7 @@ _JOINT = r"[-‐‑'’&]|(?<=\d)[.,:/](?=\d)|(?<=[a-z])\.(?=[a-z])|(?:(?<=द�
 _WORD = f"{LETTER}+(?:(?:{_JOINT}){LETTER}+)*"
 _STOP = f"[{FULL_STOPS}](?![{FULL_STOPS}])"
 _PLAIN = re.compile(f"{LETTER}+")
-_BEFORE_MARK = re.compile(f"({LETTER}+)([,;)।])")
+_AMONG_MARKS = re.compile(f"""([(‘“"]?)((?!\ufe0f){LETTER}+)([,;)।?!’”"]*)""")
 _ADDRESS = re.compile(f"{URL}|{EMAIL}")
 WORD_OR_MARK = f"{_WORD}|{MARK}"
 _SPACED = re.compile(r"\S+| ")
@@ -72,8 +72,8 @@ class Cutter:
             # As the rules would, for the commonest cases, however they are spelled.
             if chunk.isalpha() or (self.base == "general" and _PLAIN.fullmatch(chunk)):
                 return [chunk]
-            if self.base == "general" and (match := _BEFORE_MARK.fullmatch(chunk)):
-                return list(match.groups())
+            if self.base == "general" and (match := _AMONG_MARKS.fullmatch(chunk)):
+                return [*match[1], match[2], *match[3]]
         if (chunk.isascii() and "&" not in chunk) or (spelled := self.spell(chunk)) == chunk:
             return self._split(chunk)
         parts = _SPACED.findall(spelled)
@@ -109,6 +109,8 @@ class Cutter:
             tokens = stock_rules(self.lang).split(chunk, self._is_abbreviation, self.version > 1)
         elif chunk.isalpha() or (self.base == "general" and _PLAIN.fullmatch(chunk)):
             return self.endings.split(chunk)
+        elif self.base == "general" and (match := _AMONG_MARKS.fullmatch(chunk)):
+            tokens = [*match[1], match[2], *match[3]]
         else:
             tokens = self._general(chunk) if self.base == "general" else self._biomedical(chunk)
         if self.cuts and self._marks.search(chunk):

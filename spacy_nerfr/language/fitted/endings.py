@@ -25,6 +25,8 @@ class Endings:
 
     def split(self, word: str) -> list[str]:
         """The stem and its endings, which together spell the word."""
+        if word[-1] not in self._by_last_letter:
+            return [word]
         if known := self._down_to_a_stem(word, _MOST_ENDINGS):
             return known
         for stem, ending in self._cuts(word):
