@@ -6,7 +6,7 @@ FLOORS ?= .venv-floors
 
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[study,dask,package,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[study,dask,label,package,dev]"
 	touch $@
 
 # Apart, because torch is a large download that the demo does not need.
@@ -32,7 +32,7 @@ $(FLOORS)/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv --clear $(FLOORS)
 	sed -nE 's/^ +([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' setup.cfg > $(FLOORS)/floors.txt
 	$(FLOORS)/bin/python -m pip install --quiet --no-compile --requirement $(FLOORS)/floors.txt \
-		--editable ".[study,dask,package,encoder,dev]"
+		--editable ".[study,dask,label,package,encoder,dev]"
 	touch $@
 
 # Its own cache, so that two versions of numba do not overwrite each other's kernels.

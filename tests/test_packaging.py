@@ -18,6 +18,7 @@ SETUP = read_configuration(ROOT / "setup.cfg")
 HOMES = {
     "study": ("study/",),
     "dask": ("study/executors.py", "bulk/", "support/dask_cluster.py"),
+    "label": ("labelling/",),
     "encoder": ("pretrained/",),
 }
 

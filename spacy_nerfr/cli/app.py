@@ -28,13 +28,14 @@ from .evaluate import evaluate
 from .explain import explain
 from .fetch import fetch
 from .help import Command, Commands
+from .label import label
 from .rank import rank
 from .study import study
 from .tag import tag
 from .train import train
 
 _BY_PURPOSE: dict[str, list[Callable[..., None]]] = {
-    "Make a model": [train, distill],
+    "Make a model": [train, label, distill],
     "Use it": [tag, evaluate, explain],
     "Prepare data": [check, convert, fetch],
     "Research": [study, rank, cluster],

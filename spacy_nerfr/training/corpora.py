@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.offsets import annotated_types
 from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.features.text.gold import UNKNOWN
 from spacy_nerfr.features.text.layout import Text
@@ -39,6 +41,15 @@ def docs_of(corpora: Sequence[Corpus]) -> list[Doc]:
 
 def gold_of(corpora: Sequence[Corpus]) -> list[Doc]:
     return docs_of([corpus for corpus in corpora if corpus.is_gold])
+
+
+def by_types(corpora: Sequence[Corpus]) -> list[Corpus]:
+    """The same Docs in the same order. Those that say which types were asked for stand apart."""
+    return [
+        replace(corpus, docs=list(docs), types=corpus.types if types is None else types)
+        for corpus in corpora
+        for types, docs in groupby(corpus.docs, annotated_types)
+    ]
 
 
 def sources_of(text: Text, corpora: Sequence[Corpus]) -> Ints:

@@ -35,7 +35,8 @@ def fit_tokenizer(nlp: Language, docs: Sequence[Doc], is_open: bool) -> list[Doc
         texts = [_annotated(doc) for doc in docs if came_as_text(doc)]
         cutter = learn(cutter, tokens, texts)
         nlp.config["nlp"]["tokenizer"] = {"@tokenizers": f"nerfr.tokenizer.v{cutter.version + 1}"}
-        nlp.tokenizer = FittedTokenizer(nlp.vocab, cutter)
+        if cutter != getattr(nlp.tokenizer, "cutter", None):  # or else its cache still serves
+            nlp.tokenizer = FittedTokenizer(nlp.vocab, cutter)
         logger.info("Fitted the tokenizer: %s.", _summary(cutter))
     docs = retokenized(docs, nlp)
     _report(nlp, tokens, [doc for doc in docs if came_as_text(doc)])

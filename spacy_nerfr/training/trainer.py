@@ -30,7 +30,7 @@ from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger, quietly
 
-from .corpora import Corpus, docs_of, gold_of, sources_of, weighted, with_open_types
+from .corpora import Corpus, by_types, docs_of, gold_of, sources_of, weighted, with_open_types
 from .levels import Levels
 from .resumed import resumed
 from .rules import helpful_rules
@@ -114,6 +114,7 @@ class Trainer:
             text, gold = training.text, training.gold
             tagset = TagSet(list(dict.fromkeys([*gold.labels, *labels])), settings.scheme)
             data = TrainingSet.of(featurizer, tagset, features, text, gold)
+        corpora = by_types(corpora)
         sources = sources_of(text, corpora)
         data = with_open_types(data, sources, corpora, settings.learner)
         is_gold = np.array([corpus.is_gold for corpus in corpora])[sources]

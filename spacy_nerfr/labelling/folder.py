@@ -1,0 +1,247 @@
+"""The folder of one labelling job: its settings, and every answer that was ever given."""
+
+import json
+import os
+import secrets
+import unicodedata
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+
+from spacy_nerfr.corpus.log import quoted
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.escaping import plain_json, plain_json_lines
+from spacy_nerfr.support.output import check_model_folder, text_file
+
+from .pile import Sentence
+
+FORMAT = 1
+MAX_TYPES, MAX_TYPE_CHARACTERS = 50, 40
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Name(BaseModel, strict=True, frozen=True):
+    """Offsets count characters."""
+
+    start: int
+    end: int
+    label: str
+
+
+class _Versioned(BaseModel):
+    nerfr_labels: int = FORMAT
+
+    @field_validator("nerfr_labels")
+    @classmethod
+    def _is_known(cls, format: int) -> int:
+        if format > FORMAT:
+            raise ValueError("it is from a later spacy-nerfr, so upgrade")
+        return format
+
+
+class Task(BaseModel):
+    """In Label Studio. `version` changes whenever its annotations do."""
+
+    project: str  # when it was made, which is the same under any address
+    id: int
+    version: str
+
+
+class Answer(_Versioned):
+    """A line of `labels.jsonl`. Only the latest for each id counts.
+
+    types     those that existed when it was given; it says nothing about any other
+    guess     for a sentence that was drawn at random: what the model found before learning it
+    reviewed  it was given, or confirmed, in the face of the model's doubts
+    """
+
+    id: str
+    text: str
+    ents: list[Name] | None = None
+    skip: bool | None = None
+    types: list[str] | None = None
+    origin: dict[str, Any] = {}
+    document: Any = None
+    guess: list[Name] | None = None
+    reviewed: bool | None = None
+    task: Task | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_text(self) -> Self:
+        if bool(self.skip) == (self.ents is not None):
+            raise ValueError('give either "ents" or "skip": true')
+        names = sorted(self.ents or (), key=lambda each: each.start)
+        for each in names:
+            if not 0 <= each.start < each.end <= len(self.text):
+                raise ValueError(
+                    f"the offsets {each.start} to {each.end} mark no part of the text, "
+                    f"which has {len(self.text)} characters"
+                )
+            if self.text[each.start : each.end].isspace():
+                raise ValueError(f"the name at {each.start} is only white space")
+            if self.types is not None and each.label not in self.types:
+                raise ValueError(f"{quoted(each.label)} is not among {', '.join(self.types)}")
+        for one, other in pairwise(names):
+            if other.start < one.end:
+                raise ValueError(f"the names at {one.start} and at {other.start} overlap")
+        self.ents = None if self.skip else names
+        return self
+
+    @cached_property
+    def sentence(self) -> Sentence:
+        return Sentence(self.id, self.text, self.origin, self.document)
+
+
+class Settings(_Versioned):
+    """`labelling.json`. By its `token`, the folder knows its own project in Label Studio."""
+
+    lang: str
+    types: list[str] = []
+    token: str = Field(default_factory=lambda: secrets.token_hex(8))
+
+
+def parsed(model: type[_Model], given: bytes | dict[str, Any]) -> _Model:
+    """From JSON, or from its fields. The error gives the first fault, in a few words."""
+    try:
+        return model.model_validate_json(given) if isinstance(given, bytes) else model(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place, cause = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+        raise NerfrError(f"{place}: {cause}." if place else f"{cause}.") from None
+
+
+class Folder:
+    """Only one process has it open. Its caller keeps threads apart."""
+
+    def __init__(self, path: Path, lang: str) -> None:
+        self.path, self.labels, self.model = path, path / "labels.jsonl", path / "model"
+        self._settings_file = path / "labelling.json"
+        if path.exists() and not path.is_dir():
+            raise NerfrError(f"{path} is a file. Give a folder for the answers and the model.")
+        if self.model.exists() and not (self._settings_file.exists() or self.labels.exists()):
+            raise NerfrError(f"{self.model} would be replaced. Give another folder as --output.")
+        check_model_folder(self.model)
+        path.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(path / ".lock", thread_local=False)
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise NerfrError(
+                f"Another nerfr label is at work in {path}. Use its page, or stop it first."
+            ) from None
+        # By id, in the order of their first answers.
+        self.answers: dict[str, Answer] = {}
+        self.line_of: dict[str, int] = {}
+        self.id_of: dict[str, str] = {}  # by the key of the text
+        self.lines = self._size = 0
+        try:
+            self._open(lang)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._lock.release()
+
+    @property
+    def types(self) -> list[str]:
+        return self.settings.types
+
+    def add_types(self, names: Iterable[str]) -> None:
+        types = list(dict.fromkeys([*self.types, *names]))
+        _check_types(types[len(self.types) :], len(types))
+        settings = self.settings.model_copy(update={"types": types})
+        if settings != self.settings or not self._settings_file.exists():
+            with text_file(self._settings_file) as stream:
+                stream.write(plain_json(settings.model_dump(), indent=2) + "\n")
+            self.settings = settings
+
+    def add(self, answer: Answer) -> None:
+        """When this returns, the answer is on disk. If it raises, nothing has changed."""
+        fields = answer.model_dump(exclude_none=True)
+        fields["nerfr_labels"] = fields.pop("nerfr_labels")  # last, where it is in nobody's way
+        self._append(plain_json_lines([fields]).encode())
+        self._note(answer)
+
+    def _append(self, content: bytes) -> None:
+        with self.labels.open("ab", buffering=0) as stream:
+            size = stream.tell()
+            if size != self._size:
+                raise NerfrError(f"Another program has changed {self.labels}. Start again.")
+            try:
+                rest = content
+                while rest:  # on a nearly full disk, a write may take only a part
+                    rest = rest[stream.write(rest) :]
+                os.fsync(stream.fileno())
+            except OSError as error:
+                with suppress(OSError):
+                    stream.truncate(size)
+                raise OSError(error.errno, error.strerror, str(self.labels)) from None
+        self._size += len(content)
+
+    def _note(self, answer: Answer) -> None:
+        self.lines += 1
+        self.answers[answer.id], self.line_of[answer.id] = answer, self.lines
+        self.id_of[answer.sentence.key] = answer.id
+
+    def _open(self, lang: str) -> None:
+        self.settings = Settings(lang=lang)
+        if self._settings_file.exists():
+            content = self._settings_file.read_bytes().removeprefix(BOM_UTF8)
+            self.settings = _read(Settings, content, str(self._settings_file))
+        if self.settings.lang != lang:
+            raise NerfrError(
+                f"{self.path} was begun with --lang {self.settings.lang}. "
+                "Give that, or another folder."
+            )
+        content = self.labels.read_bytes() if self.labels.exists() else b""
+        *lines, last = content.removeprefix(BOM_UTF8).split(b"\n")
+        for number, line in enumerate(lines, start=1):
+            if line.strip():
+                self._note(_read(Answer, line, f"{self.labels}:{number}"))
+        self._size = len(content)
+        if _is_json(last):
+            self._note(_read(Answer, last, f"{self.labels}:{len(lines) + 1}"))
+            self._append(b"\n")
+        elif last:  # a crash cut it short, so it was never acknowledged
+            self._size -= len(last)
+            os.truncate(self.labels, self._size)
+        self._append(b"")  # a folder that cannot be written fails now
+        self.add_types(e.label for each in self.answers.values() for e in each.ents or ())
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+def _read(model: type[_Model], content: bytes, place: str) -> _Model:
+    try:
+        return parsed(model, content)
+    except NerfrError as error:
+        raise NerfrError(f"{place}: {error} Mend that, or give another folder.") from None
+
+
+def _check_types(new: Sequence[str], total: int) -> None:
+    if total > MAX_TYPES:
+        raise NerfrError(f"That makes {total} types, and the limit is {MAX_TYPES}.")
+    for name in new:
+        has_control = any(unicodedata.category(each) in ("Cc", "Cs") for each in name)
+        if has_control or name != name.strip() or not 0 < len(name) <= MAX_TYPE_CHARACTERS:
+            raise NerfrError(
+                f"{quoted(name)} cannot be a type. Give 1 to {MAX_TYPE_CHARACTERS} characters, "
+                "with no control character, and no space at either end."
+            )
+        if name == "O":
+            raise NerfrError("O stands for no name, so it cannot be a type. Choose another word.")

@@ -1,0 +1,70 @@
+"""Puts the parts together, and takes them apart again."""
+
+import socket
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from spacy_nerfr.api.options import Options
+from spacy_nerfr.api.run import check_output
+from spacy_nerfr.bulk.texts import TextOptions, read_texts
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.support.errors import NerfrError
+
+from .folder import Folder
+from .label_studio import Project, Server
+from .last_step import Distiller
+from .models import Learner
+from .pile import Pile
+from .server import listen, server_for
+from .session import Session
+
+# A request hands over the interpreter's lock many times, and would wait 5 ms for it each time.
+_SECONDS_A_TURN = 0.0005
+_SECONDS_TO_FINISH = 5  # a fit that is under way
+
+
+class Job:
+    def __init__(self, session: Session, listener: socket.socket) -> None:
+        self.session, self._listener = session, listener
+        self.server = server_for(session, Distiller(session))
+        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+    def serve(self) -> None:
+        """Until a signal comes, or `server.should_exit` is set."""
+        self.server.run([self._listener])
+
+
+@contextmanager
+def running(
+    texts: Sequence[Path],
+    reading: TextOptions,
+    options: Options,
+    train: Sequence[Path] = (),
+    types: Sequence[str] = (),
+    port: int | None = 0,
+    label_studio: str | None = None,
+) -> Iterator[Job]:
+    """With the learning under way. What can be refused quickly is refused first."""
+    assert options.output and options.lang
+    if missing := [path for path in (*train, *options.files) if not path.exists()]:
+        raise NerfrError(f"There is no file {missing[0]}.")
+    batches, lang = read_texts(texts, reading), str(blank_pipeline(options.lang).lang)
+    team = Server(label_studio) if label_studio is not None else None
+    with ExitStack() as stack:
+        folder = stack.enter_context(closing(Folder(options.output, lang)))
+        check_output(folder.model, [*texts, *train, *options.files])
+        listener = stack.enter_context(listen(port))
+        session = Session(folder, Pile(batches, lang), Learner(options, train), types)
+        parts = [session, Project(team, session)] if team else [session]
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SECONDS_A_TURN)
+        stopped = threading.Event()
+        for part in parts:
+            thread = threading.Thread(target=part.run, args=[stopped], daemon=True)
+            thread.start()
+            stack.callback(thread.join, _SECONDS_TO_FINISH)
+        stack.callback(stopped.set)
+        yield Job(session, listener)

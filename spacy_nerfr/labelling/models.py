@@ -1,0 +1,208 @@
+"""From the answers to a saved model, and from a model to guesses."""
+
+import threading
+import unicodedata
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin
+from spacy.util import filter_spans
+
+from spacy_nerfr.api.options import Options
+from spacy_nerfr.api.run import Run
+from spacy_nerfr.corpus.mention import Mention
+from spacy_nerfr.corpus.offsets import found_sentences
+from spacy_nerfr.corpus.passage import entities_of
+from spacy_nerfr.corpus.reading import ReadOptions, read_bytes
+from spacy_nerfr.evaluation.explain.account import Decision
+from spacy_nerfr.evaluation.explain.decisions import explain_text
+from spacy_nerfr.features.gazetteer.file import read_entries
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.language.fitted.columns import Columns
+from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
+from spacy_nerfr.pipeline.loading import open_pipeline, recognizers_of, run_on
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.output import model_folder
+from spacy_nerfr.support.progress import logger, quietly
+from spacy_nerfr.training.corpora import Corpus
+
+from .folder import Answer
+from .pile import key_of
+
+_LINES = "nerfr_label_lines"  # in a pipeline's meta: how many lines of labels.jsonl it has learned
+_FOLDS = 5
+# As for `check --suspects`: where it finds no name, or other edges, the model is more often wrong.
+_WEAK_DOUBT, _LEAST_DOUBT = 0.5, 0.35
+_WORDS_LISTED = 12  # in a name that is guessed from a list
+
+
+class Model:
+    """A pipeline that has learned the first `lines` of labels.jsonl. It may find nothing.
+
+    Any thread may ask it to `guess` or `explain`, while one other tags with `nlp`.
+    """
+
+    def __init__(self, nlp: Language, lines: int, blank: Language, lock: threading.Lock) -> None:
+        self.nlp, self.lines, self._lock = nlp, lines, lock
+        self.recognizer = next(iter(recognizers_of(nlp)), None)
+        self._tokenizer = blank.tokenizer
+        if isinstance(nlp.tokenizer, FittedTokenizer):
+            self._tokenizer = FittedTokenizer(blank.vocab, nlp.tokenizer.cutter)
+
+    def guess(self, text: str) -> list[Mention]:
+        if not self.recognizer:
+            return []
+        doc = self.doc(text)
+        found = self.recognizer.find([doc], scored=True)
+        return _on_whole_letters(found.mentions(Columns.of_docs([doc], doc.vocab.strings))[0], text)
+
+    def explain(self, text: str) -> list[Decision]:
+        return explain_text(self.nlp, self.doc(text)) if self.recognizer else []
+
+    def doc(self, text: str) -> Doc:
+        with self._lock:
+            return self._tokenizer(text)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    answer: Answer
+    suggested: list[Mention]
+    strength: float
+
+
+class Learner:
+    """Each fit has a pipeline of its own, so that the last one can go on guessing meanwhile."""
+
+    def __init__(self, options: Options, train: Sequence[Path]) -> None:
+        self.options, self._run = options, Run(options)
+        self.lang, self.has_encoder = (
+            str(self._run.nlp.lang),
+            bool(self._run.trainer.settings.encoder),
+        )
+        self._blank, self._blank_lock = blank_pipeline(self.lang), threading.Lock()
+        self._fitting, self._reader = threading.Lock(), self._run.another().nlp
+        self._docs: dict[str, tuple[Answer, Doc]] = {}
+        self.given = self._run.read(train)
+        self._given_types = sorted({label for d in self.given for *_, label in entities_of(d)})
+        self.given_keys = {key_of(d[a:b].text) for d in self.given for a, b in found_sentences(d)}
+        self._listed: dict[str, str] = {}  # by key: the type
+        for entries in (read_entries(each, options.skip_invalid) for each in options.gazetteer):
+            self._listed |= dict(zip(map(key_of, entries.names), entries.labels, strict=True))
+
+    @property
+    def types(self) -> list[str]:
+        """Those that it knows of before any answer."""
+        starter = ["PER", "LOC", "ORG"] * self.options.starter
+        return list(dict.fromkeys([*starter, *self._given_types, *self._listed.values()]))
+
+    def saved(self, folder: Path) -> Model | None:
+        try:
+            nlp = run_on(open_pipeline(folder), self._run.trainer.runtime)
+        except NerfrError as error:  # the answers make another
+            logger.debug("%s", error)
+            return None
+        return self._model(nlp, nlp.meta.get(_LINES, 0))
+
+    def fit(self, answers: Sequence[Answer], lines: int, folder: Path) -> Model:
+        with self._fitting, quietly():
+            if run := self._fitted(answers, self._run.nlp.tokenizer):
+                run.nlp.meta[_LINES] = lines
+                run.finish(None, folder)
+                self._run = run
+                return self._model(run.nlp, lines)
+            nlp = blank_pipeline(self.lang)
+            nlp.meta[_LINES] = lines
+            with model_folder(folder) as draft:
+                nlp.to_disk(draft)
+            return self._model(nlp, lines)
+
+    def copies(self, folder: Path, answers: Sequence[Answer]) -> tuple[Language, list[Doc]]:
+        """The saved pipeline and all the gold, for another thread to keep."""
+        with self._fitting:
+            nlp = run_on(open_pipeline(folder), self._run.trainer.runtime)
+            gold = DocBin(docs=[*self._read(answers), *self.given], store_user_data=True)
+        return nlp, list(gold.get_docs(nlp.vocab))
+
+    def listed(self, model: Model, text: str) -> list[Mention]:
+        """The names of the lists that the text has, the longest of any that overlap."""
+        doc = model.doc(text) if self._listed else ()
+        spans = (doc[a:b] for a in range(len(doc)) for b in range(a + 1, a + _WORDS_LISTED + 1))
+        found = (s for s in spans if s.text == s.text.strip() and key_of(s.text) in self._listed)
+        return [
+            Mention(span.start_char, span.end_char, self._listed[key_of(span.text)], 0.5)
+            for span in filter_spans(found)
+        ]
+
+    def doubts(self, answers: Sequence[Answer]) -> Iterator[Doubt]:
+        """Each answer is tried on a model that has not seen it."""
+        folds = [zlib.crc32(each.id.encode()) % _FOLDS for each in answers]
+        for fold in range(_FOLDS):
+            held = [a for a, f in zip(answers, folds, strict=True) if f == fold and not a.reviewed]
+            rest = [a for a, f in zip(answers, folds, strict=True) if f != fold]
+            with self._fitting, quietly():
+                run = self._fitted(rest) if held else None
+                if not run:
+                    continue
+                tokens = Columns.of_docs(
+                    docs := [run.nlp.make_doc(a.text) for a in held], docs[0].vocab.strings
+                )
+                found = run.recognizer.find(docs, scored=True)
+            sureness = found.analyses[0].document_confidence()
+            for answer, mentions, sure in zip(held, found.mentions(tokens), sureness, strict=True):
+                asked = [m for m in mentions if answer.types is None or m.label in answer.types]
+                asked = _on_whole_letters(asked, answer.text)
+                if (strength := _disagreement(answer, asked, float(sure))) >= _LEAST_DOUBT:
+                    yield Doubt(answer, asked, strength)
+
+    def _fitted(self, answers: Sequence[Answer], tokenizer: Any = None) -> Run | None:
+        """The last fit's `tokenizer` is kept if it still suits. It is for one thread only."""
+        if not (self.options.starter or self.given or any(each.ents for each in answers)):
+            return None
+        own, given = (
+            Corpus(self._read(answers)),
+            Corpus(self.given, types=frozenset(self._given_types)),
+        )
+        run = self._run.another()
+        run.nlp.tokenizer = tokenizer or run.nlp.tokenizer
+        return run.fit([each for each in (own, given) if each.docs])
+
+    def _read(self, answers: Sequence[Answer]) -> list[Doc]:
+        for answer in answers:
+            if self._docs.get(answer.id, [None])[0] is not answer:
+                line = answer.model_dump_json(include={"text", "ents", "types", "nerfr_labels"})
+                reading = read_bytes(line.encode(), "labels.jsonl", self._reader, ReadOptions())
+                self._docs[answer.id] = answer, reading.docs[0].doc
+        return [self._docs[each.id][1] for each in answers]
+
+    def _model(self, nlp: Language, lines: int) -> Model:
+        return Model(nlp, lines, self._blank, self._blank_lock)
+
+
+def _disagreement(answer: Answer, found: list[Mention], sureness: float) -> float:
+    """`sureness` is the probability of the model's whole analysis."""
+    given = {(each.start, each.end): each.label for each in answer.ents or ()}
+    strengths = [0.0]
+    for start, end, label, score, *_ in found:
+        has_other_edges = (start, end) not in given and any(a < end and start < b for a, b in given)
+        if given.get((start, end)) != label:
+            strengths.append((score or 0) * (_WEAK_DOUBT if has_other_edges else 1))
+    if any(all(each.end <= a or b <= each.start for each in found) for a, b in given):
+        strengths.append(sureness * _WEAK_DOUBT)
+    return max(strengths)
+
+
+def _on_whole_letters(mentions: list[Mention], text: str) -> list[Mention]:
+    """An ending that the tokenizer has learned may begin with a vowel sign."""
+
+    def after_signs(at: int) -> int:
+        while 0 < at < len(text) and unicodedata.category(text[at]).startswith("M"):
+            at += 1
+        return at
+
+    moved = (m._replace(start=after_signs(m.start), end=after_signs(m.end)) for m in mentions)
+    return [each for each in moved if each.start < each.end]

@@ -1,0 +1,1 @@
+"""The page of `nerfr label`, served as it stands."""

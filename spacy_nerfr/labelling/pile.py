@@ -1,0 +1,178 @@
+"""The texts to label. They are cut into sentences only as far as anyone looks at them."""
+
+import hashlib
+import re
+import threading
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, repeat
+from typing import Any
+
+import numpy as np
+
+from spacy_nerfr.bulk.annotator import for_spacy
+from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.language.fitted.columns import Columns
+from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer, unfitted_tokenizer
+from spacy_nerfr.language.normalize import Spelling
+from spacy_nerfr.language.sentences import break_long
+from spacy_nerfr.support.errors import NerfrError
+
+MAX_CHARACTERS = 500_000_000
+# A longer document is kept as several passages, so that no look at the pile takes long.
+_LONGEST_PASSAGE = 5000
+_PASSAGES_AT_ONCE = 200
+# Places to cut, the best first. No abbreviation has a stop after six letters.
+_CUTS = [re.compile(each) for each in (r"([।॥۔؟。]|\w{6}[.?!]|\n\s*\n)\s+", r"\n", r"\s", r"\w")]
+_ID = re.compile(r"([0-9]{1,10})-[0-9]{1,10}-[0-9a-f]{8}")
+_LETTER = re.compile(r"[^\W_]")
+
+
+def key_of(text: str) -> str:
+    """The same for sentences that differ only in spacing, or in how their letters are encoded."""
+    return "".join(Spelling().usual(text).split())
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`document` is the id of the record that it is from, if that has one."""
+
+    id: str
+    text: str
+    origin: dict[str, Any]
+    document: Any = None
+    key: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "key", key_of(self.text))
+
+
+class Pile:
+    """Safe to share between threads."""
+
+    def __init__(self, batches: Iterable[Batch], lang: str, seed: int = 0) -> None:
+        self._tokenizer = unfitted_tokenizer(blank_pipeline(lang), version=2)
+        self._spelling, self._lock = Spelling.of(lang), threading.Lock()
+        self._random = np.random.default_rng(seed)
+        # By passage: its text, its document's line and id, and where in that document it starts.
+        self._texts: list[str] = []
+        self._lines, self._starts = array("q"), array("q")
+        self._documents: list[Any] = []
+        self._files: list[tuple[int, str]] = []  # each with its first passage
+        size = 0
+        for batch in batches:
+            size += self._add(batch)
+            if size > MAX_CHARACTERS:
+                raise NerfrError(
+                    f"{batch.file} takes the texts past the limit of {MAX_CHARACTERS:,} "
+                    "characters. Give a sample of them."
+                )
+        if not self._texts:
+            raise NerfrError("There is no text to label. Check the files, and --text-field.")
+        hashes = np.fromiter(map(hash, self._texts), dtype=np.int64)
+        self._distinct = np.sort(np.unique(hashes, return_index=True)[1])
+
+    def shuffled(self) -> Iterator[Sentence]:
+        """Each sentence once, in a new order each time."""
+        for passages in self._shuffled_passages():
+            sentences = self._sentences(passages)
+            yield from map(sentences.__getitem__, self._random.permutation(len(sentences)).tolist())
+
+    def sample(self, characters: int) -> list[str]:
+        """Passages from all over the pile, the same each time."""
+        order = np.random.default_rng(0).permutation(self._distinct).tolist()
+        sizes = np.cumsum([len(self._texts[each]) for each in order])
+        return [self._texts[each] for each in order[: sizes.searchsorted(characters) + 1]]
+
+    def search(self, word: str, is_wanted: Callable[[Sentence], bool], most: int) -> list[Sentence]:
+        """Sentences that hold the word, in any case and with any ending."""
+        wanted, found = self._spelling(word).casefold(), dict[str, Sentence]()
+
+        def has(text: str) -> bool:
+            return wanted in self._spelling(text).casefold()
+
+        for passages in self._shuffled_passages():
+            if has("\n\n".join(self._texts[each] for each in passages)):
+                hits = [each for each in passages if has(self._texts[each])]
+                found |= {s.key: s for s in self._sentences(hits) if has(s.text) and is_wanted(s)}
+            if len(found) >= most:
+                break
+        return list(islice(found.values(), most))
+
+    def find(self, id: str) -> tuple[Sentence, str, str] | None:
+        """The sentence, and the texts of the one before it and the one after it in its file.
+
+        An id tells a place and the text there, so it outlasts the process.
+        """
+        if not (match := _ID.fullmatch(id)):
+            return None
+        passages = range(len(self._texts))[max(int(match[1]) - 1, 0) : int(match[1]) + 2]
+        near = self._sentences(passages)
+        for sentence in (each for each in near if each.id == id):
+            own = [each for each in near if each.origin["file"] == sentence.origin["file"]]
+            texts, at = ["", *(each.text for each in own), ""], own.index(sentence)
+            return sentence, texts[at], texts[at + 2]
+        return None
+
+    def _add(self, batch: Batch) -> int:
+        size, files = 0, batch.files or repeat(batch.file)
+        for file, line, record in zip(files, batch.lines, batch.records, strict=False):
+            if not self._files or self._files[-1][1] != file:
+                self._files.append((len(self._texts), file))
+            text, start = record["text"], 0
+            size += len(text)
+            while start < len(text):
+                end = len(text) if len(text) - start <= _LONGEST_PASSAGE else _cut(text, start)
+                if _LETTER.search(passage := text[start:end]):
+                    self._texts.append(passage)
+                    self._lines.append(line)
+                    self._starts.append(start)
+                    self._documents.append(record.get("id"))
+                start = end
+        return size
+
+    def _shuffled_passages(self) -> Iterator[list[int]]:
+        order = self._random.permutation(self._distinct)
+        firsts = range(0, len(order), _PASSAGES_AT_ONCE)
+        return (order[first : first + _PASSAGES_AT_ONCE].tolist() for first in firsts)
+
+    def _sentences(self, passages: Sequence[int]) -> list[Sentence]:
+        texts = for_spacy([self._texts[each] for each in passages])
+        with self._lock:
+            if isinstance(self._tokenizer, FittedTokenizer):
+                tokens = self._tokenizer.columns(texts)
+            else:
+                docs = list(map(self._tokenizer, texts))
+                tokens = Columns.of_docs(docs, self._tokenizer("").vocab.strings)
+            opens = break_long(tokens.orths, tokens.sentence_starts(), tokens.blank, tokens.strings)
+        firsts = np.flatnonzero(opens)
+        owners = (tokens.doc_starts.searchsorted(firsts, side="right") - 1).tolist()
+        starts = tokens.starts[firsts].tolist()
+        # The next start is 0 if it is the next passage's.
+        places = zip(owners, starts, [*starts[1:], 0], strict=False)
+        return [
+            self._sentence(passages[owner], start, text)
+            for owner, start, end in places
+            if _LETTER.search(text := texts[owner][start : end or None])
+        ]
+
+    def _sentence(self, passage: int, start: int, text: str) -> Sentence:
+        start, text = start + len(text) - len(text.lstrip()), text.strip()
+        file = self._files[bisect_right(self._files, passage, key=lambda each: each[0]) - 1][1]
+        origin = {
+            "file": file,
+            "line": self._lines[passage],
+            "start": self._starts[passage] + start,
+        }
+        digest = hashlib.blake2b(text.encode(), digest_size=4).hexdigest()
+        return Sentence(f"{passage}-{start}-{digest}", text, origin, self._documents[passage])
+
+
+def _cut(text: str, start: int) -> int:
+    """Where the passage that begins at `start` ends."""
+    first, last = start + _LONGEST_PASSAGE // 2, start + _LONGEST_PASSAGE
+    matches = (pattern.search(text, first, last) for pattern in _CUTS)
+    return next((match.end() for match in matches if match), last)

@@ -1,0 +1,114 @@
+"""Which sentence comes next, and who has which."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, count, islice
+
+from spacy.language import Language
+
+from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.bulk.uncertainty import choose_sentences
+from spacy_nerfr.support.progress import quietly
+
+from .folder import Name
+from .models import Model
+from .pile import Pile, Sentence
+
+RANDOM_EVERY = 5
+# A browser lets a hidden tab ask for the status once a minute.
+_SECONDS_HELD = 300
+# In characters: a window's size, and how far it slides for each choice. An encoder is slow on
+# sentences that it has not met.
+_WINDOW, _WINDOW_FOR_AN_ENCODER = (150_000, 30_000), (30_000, 1_000)
+_MOST_LOOKS = 1000  # at sentences, in one slide
+_BEST = 40
+
+
+@dataclass
+class Loan:
+    """A sentence that is handed out. A script has no `tab`. `guess` is the latest, by `model`."""
+
+    sentence: Sentence
+    tab: str | None
+    is_random: bool
+    guess: list[Name] | None = None
+    model: Model | None = None
+    heard: float = field(default_factory=time.monotonic)
+
+
+class Queue:
+    """Its caller keeps threads apart. `best` has the most useful sentence first."""
+
+    def __init__(
+        self, shuffled: Iterator[Sentence], is_new: Callable[[Sentence], bool], turn: int
+    ) -> None:
+        self.best: list[Sentence] = []
+        self.loans: dict[str, Loan] = {}  # by the key of the text
+        self._is_new, self._turn = is_new, turn
+        self._shuffled = filter(self.is_free, shuffled)
+        self._drawn: deque[Sentence] = deque()
+
+    def is_free(self, sentence: Sentence) -> bool:
+        return sentence.key not in self.loans and self._is_new(sentence)
+
+    def upcoming(self, wanted: int) -> list[Sentence]:
+        """The next ones that will be drawn at random."""
+        self._drawn = deque(filter(self.is_free, self._drawn))
+        self._drawn.extend(islice(self._shuffled, max(wanted - len(self._drawn), 0)))
+        return list(self._drawn)
+
+    def take(self, tab: str | None, may_share: bool = True) -> Loan | None:
+        """A tab gets its own again until it answers. One that was left comes back."""
+        loans, now = [e for e in self.loans.values() if self._is_new(e.sentence)], time.monotonic()
+        own = (each for each in loans if tab and each.tab == tab)
+        left = (each for each in loans if now - each.heard > _SECONDS_HELD)
+        loan = next(chain(own, left), None) or self._new(tab)
+        if not loan and may_share:  # a script never says whether it is still there
+            loan = min((e for e in loans if not e.tab), key=lambda e: e.heard, default=None)
+        if loan:
+            loan.tab, loan.heard = tab, now
+            self.loans[loan.sentence.key] = loan
+        return loan
+
+    def hear_from(self, tab: str) -> None:
+        for loan in self.loans.values():
+            if loan.tab == tab:
+                loan.heard = time.monotonic()
+
+    def _new(self, tab: str | None) -> Loan | None:
+        is_random = (self._turn + 1) % RANDOM_EVERY == 0
+        self.best = list(filter(self.is_free, self.best))
+        waiting = self.best if self.best and not is_random else self.upcoming(1)
+        self._turn += bool(waiting)
+        return Loan(waiting[0], tab, is_random) if waiting else None
+
+
+class Window:
+    """Slides round and round the pile, so that a choice takes as long in a pile of any size."""
+
+    def __init__(self, pile: Pile, is_free: Callable[[Sentence], bool], has_encoder: bool) -> None:
+        self._size, self._slide = _WINDOW_FOR_AN_ENCODER if has_encoder else _WINDOW
+        self._coming = chain.from_iterable(pile.shuffled() for _ in count())
+        self._is_free, self._sentences, self.is_filling = is_free, list[Sentence](), True
+
+    def best(self, nlp: Language, staying: list[Sentence]) -> list[Sentence]:
+        """Those that would teach `nlp` most, the best first."""
+        kept = {each.key: each for each in (*staying, *self._sentences) if self._is_free(each)}
+        looked = islice(self._coming, _MOST_LOOKS)
+        unseen = (each for each in looked if each.key not in kept and self._is_free(each))
+        fresh = {each.key: each for each in _first(unseen, self._slide)}
+        self._sentences = window = _first(iter((fresh | kept).values()), self._size)
+        self.is_filling = bool(fresh) and len(window) == len(fresh) + len(kept)
+        with quietly():
+            chosen = choose_sentences(nlp, [Batch.of([each.text for each in window])], _BEST)
+        return [window[each.number - 1] for each in chosen]
+
+
+def _first(sentences: Iterator[Sentence], characters: int) -> list[Sentence]:
+    taken = []
+    while characters > 0 and (sentence := next(sentences, None)):
+        taken.append(sentence)
+        characters -= len(sentence.text)
+    return taken

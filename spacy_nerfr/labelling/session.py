@@ -1,0 +1,270 @@
+"""The loop: it hands out sentences and takes answers, while a thread of its own learns."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Any
+
+from spacy_nerfr.corpus.log import quoted
+from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.progress import logger
+
+from .estimate import curve
+from .folder import Answer, Folder, Name, parsed
+from .models import Learner, Model
+from .pile import Pile, Sentence
+from .queue import Loan, Queue, Window
+from .reasons import reasons
+
+Json = dict[str, Any]
+
+_USUAL_TYPES = ("PER", "LOC", "ORG")
+_FEW_LEFT = 15  # of the best; if nobody answers, more are chosen then
+_LISTED = 50  # in a view of the page
+# A list's matches are guessed until the answers have this many names of their type.
+_NAMES_TO_LEARN_A_TYPE = 20
+_SECONDS_TO_RETRY = 5
+
+
+class UnknownSentence(NerfrError):
+    pass
+
+
+class Session:
+    """Any thread may call it, but only one calls `step`."""
+
+    def __init__(self, folder: Folder, pile: Pile, learner: Learner, types: Sequence[str]) -> None:
+        self.folder, self.pile, self.learner = folder, pile, learner
+        self.label_studio: str | None = None
+        folder.add_types(types or folder.types or learner.types or _USUAL_TYPES)
+        self._lock, self._wake = threading.RLock(), threading.Event()
+        self._queue = Queue(pile.shuffled(), self._is_new, len(folder.answers))
+        self._window = Window(pile, self._queue.is_free, learner.has_encoder)
+        self._wants_choice, self._problems = True, dict[str, str]()
+        self._totals: tuple[int, Counter[str], list[Any]] = -1, Counter(), []
+        # The saved model serves until the first fit, since the options may have changed.
+        saved = learner.saved(folder.model) if folder.answers else None
+        self._fitted = -1 if saved else folder.lines
+        self.model: Model = saved or learner.fit(self.labelled(), folder.lines, folder.model)
+
+    def run(self, stopped: threading.Event) -> None:
+        while not stopped.is_set():
+            self._wake.clear()
+            try:
+                has_worked = self.step()
+            # The answers are safe whatever this is, and a later one may mend it.
+            except Exception as error:
+                logger.debug("The fit failed.", exc_info=True)
+                cause = error if isinstance(error, NerfrError | OSError) else repr(error)
+                self.report("fit", f"Your answers are saved, but learning them failed: {cause}")
+                self._wake.wait(_SECONDS_TO_RETRY)
+            else:
+                self.report("fit", None)
+                self._wake.wait(0 if has_worked else 0.5)
+
+    def step(self) -> bool:
+        """Learn any new answers, and choose what to ask next. False if there was nothing to do."""
+        with self._lock:
+            lines, answers = self.folder.lines, self.labelled()
+        if lines != self._fitted:
+            self.model = self.learner.fit(answers, lines, self.folder.model)
+            self._fitted, self._wants_choice = lines, True
+        if not (self._wants_choice and self.model.recognizer):
+            return False
+        self._choose()
+        return True
+
+    def next(self, tab: str | None = None) -> Json | None:
+        with self._lock:
+            loan = self._queue.take(tab)
+            if len(self._queue.best) == _FEW_LEFT:
+                self._wants_choice = True
+                self._wake.set()
+        return loan and self._shown(*self.find(loan.sentence.id), self.guess(loan))
+
+    def take(self, count: int) -> list[Loan]:
+        """For a team. One that is not then `reserve`d comes back later."""
+        with self._lock:
+            return [loan for _ in range(count) if (loan := self._queue.take(None, may_share=False))]
+
+    def reserve(self, sentence: Sentence, is_random: bool) -> Loan:
+        """Nobody else gets it, however long it waits."""
+        with self._lock:
+            is_test = is_random and sentence.key not in self.folder.id_of
+            loan = self._queue.loans.setdefault(sentence.key, Loan(sentence, None, is_test))
+            loan.tab, loan.heard = "reserved", inf
+            return loan
+
+    def guess(self, loan: Loan) -> list[Json]:
+        """The latest model's, and any matches of the lists."""
+        text, model, types = loan.sentence.text, self.model, self.folder.types
+        try:
+            found = [each for each in model.guess(text) if each.label in types]
+        except NerfrError as error:  # the encoder's cache may be on a full disk
+            self.report("fit", f"The model cannot guess: {error}")
+            return []
+        loan.guess = [Name(start=each.start, end=each.end, label=each.label) for each in found]
+        loan.model, counts = model, self._totalled()[0]
+        listed = [
+            each
+            for each in self.learner.listed(model, text)
+            if each.label in types and counts[each.label] < _NAMES_TO_LEARN_A_TYPE
+        ]
+        kept = (
+            m
+            for m in found
+            if all(x[:3] == m[:3] or x.end <= m.start or m.end <= x.start for x in listed)
+        )
+        by_place = {each[:2]: each for each in (*listed, *kept)}
+        return [each.to_json() for _, each in sorted(by_place.items())]
+
+    def answer(
+        self,
+        sentence: Sentence,
+        ents: list[Name] | None,
+        skip: bool = False,
+        types: list[str] | None = None,
+        **more: Any,
+    ) -> None:
+        """When this returns, the answer is on disk. `more` has further fields of an `Answer`."""
+        loan = self._queue.loans.get(sentence.key)
+        if loan and loan.is_random and loan.guess is None:
+            self.guess(loan)
+        with self._lock:
+            folder = self.folder
+            if unknown := [each for each in types or () if each not in folder.types]:
+                raise NerfrError(f"There is no type {quoted(unknown[0])}.")
+            id = folder.id_of.get(sentence.key, sentence.id)
+            fields: Json = {"guess": loan.guess if loan and loan.is_random else None}
+            if before := folder.answers.get(id):
+                fields = {"guess": before.guess if before.text == sentence.text else None}
+                fields["task"] = before.task
+            fields |= {"id": id, "text": sentence.text, "ents": ents, "skip": skip or None}
+            fields |= {"origin": sentence.origin, "document": sentence.document}
+            fields["types"] = None if skip else types or folder.types
+            folder.add(parsed(Answer, fields | more))
+            self._queue.loans.pop(sentence.key, None)
+        self._wake.set()
+
+    def add_types(self, names: Iterable[str]) -> list[str]:
+        with self._lock:
+            self.folder.add_types(names)
+            return self.folder.types
+
+    def answers(self) -> list[Answer]:
+        """The latest for each sentence, in the order in which they were first answered."""
+        with self._lock:
+            return list(self.folder.answers.values())
+
+    def labelled(self) -> list[Answer]:
+        return [each for each in self.answers() if not each.skip]
+
+    def find(self, id: str) -> tuple[Sentence, str, str]:
+        """The sentence, and the texts before it and after it."""
+        if found := self.pile.find(id):
+            return found
+        if answer := self.folder.answers.get(id):  # from texts that were given another time
+            return answer.sentence, "", ""
+        with self._lock:
+            for loan in self._queue.loans.values():
+                if loan.sentence.id == id:
+                    return loan.sentence, "", ""
+        raise UnknownSentence(f"No sentence has the id {quoted(id)}.")
+
+    def show(self, id: str) -> Json:
+        """With its answer if it has one, or else with guesses."""
+        sentence, before, after = self.find(id)
+        answer = self.folder.answers.get(id)
+        if answer and answer.ents is not None:
+            return self._shown(sentence, before, after, answer.ents)
+        loan = self._queue.loans.get(sentence.key) or Loan(sentence, None, False)
+        return self._shown(sentence, before, after, self.guess(loan))
+
+    def earlier(self, before: str | None) -> list[Json]:
+        """Some answers, the latest first."""
+        answers = self.answers()
+        end = next((n for n, each in enumerate(answers) if each.id == before), len(answers))
+        return [_listed(each) for each in answers[:end][::-1][:_LISTED]]
+
+    def doubts(self) -> list[Json]:
+        doubts = sorted(self.learner.doubts(self.labelled()), key=lambda each: -each.strength)
+        return [
+            _listed(each.answer)
+            | {"suggested": [m._replace(score=None).to_json() for m in each.suggested]}
+            for each in doubts[:_LISTED]
+        ]
+
+    def search(self, word: str) -> list[Json]:
+        found = self.pile.search(word, self._queue.is_free, _LISTED)
+        return [{"id": each.id, "text": each.text, "ents": []} for each in found]
+
+    def why(self, id: str, start: int, end: int) -> Json:
+        sentence = self.find(id)[0]
+        loan = self._queue.loans.get(sentence.key)
+        text, model = sentence.text, (loan and loan.model) or self.model
+        for decision in model.explain(text):
+            if decision.entity.start_char == start and decision.entity.end_char <= end:
+                return reasons(decision)
+        if any(each[:2] == (start, end) for each in self.learner.listed(model, text)):
+            return {"note": "It is in your list of names."}
+        return {"note": "The model has learned more since, and no longer makes this guess."}
+
+    def status(self, tab: str | None = None) -> Json:
+        with self._lock:
+            if tab:
+                self._queue.hear_from(tab)
+            folder, labelled, (counts, points) = self.folder, self.labelled(), self._totalled()
+            return {
+                "answers": len(labelled),
+                "learned": sum(folder.line_of[each.id] <= self.model.lines for each in labelled),
+                "f1": points[-1][1] if points else None,
+                "f1_interval": points[-1][2:] if points else None,
+                "curve": points,
+                "skipped": len(folder.answers) - len(labelled),
+                "types": folder.types,
+                "counts": [counts[each] for each in folder.types],
+                "lang": self.learner.lang,
+                "problems": list(self._problems.values()),
+                "label_studio": self.label_studio,
+            }
+
+    def report(self, subject: str, problem: str | None) -> None:
+        """On the page until it is over, and once in the terminal."""
+        with self._lock:
+            before = self._problems.pop(subject, None)
+            self._problems |= {subject: problem} if problem else {}
+        if problem and problem != before:
+            logger.warning("%s", problem)
+
+    def _is_new(self, sentence: Sentence) -> bool:
+        return sentence.key not in self.folder.id_of and sentence.key not in self.learner.given_keys
+
+    def _shown(self, sentence: Sentence, before: str, after: str, ents: Sequence[Any]) -> Json:
+        shown = {"id": sentence.id, "text": sentence.text, "ents": ents, "origin": sentence.origin}
+        is_answered = sentence.id in self.folder.answers
+        return shown | {"before": before, "after": after, "is_answered": is_answered}
+
+    def _totalled(self) -> tuple[Counter[str], list[Any]]:
+        """The names of each type, and the F1's curve."""
+        with self._lock:
+            if self._totals[0] != self.folder.lines:
+                answers = self.answers()
+                counts = Counter(name.label for each in answers for name in each.ents or ())
+                self._totals = self.folder.lines, counts, [(n, *f1) for n, f1 in curve(answers)]
+            return self._totals[1:]
+
+    def _choose(self) -> None:
+        queue = self._queue
+        with self._lock:
+            # Those that will be drawn at random go along, for the encoder to meet them early.
+            staying = [*queue.upcoming(2), *queue.best]
+        best = self._window.best(self.model.nlp, staying)
+        # While there is room, a labeller's thinking time goes to filling it.
+        self._wants_choice = self._window.is_filling
+        with self._lock:
+            queue.best = best
+
+
+def _listed(answer: Answer) -> Json:
+    return {"id": answer.id, "text": answer.text, "ents": answer.ents or [], "skip": answer.skip}

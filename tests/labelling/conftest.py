@@ -1,0 +1,9 @@
+import pytest
+from labelling_jobs import serving
+
+
+@pytest.fixture
+def labeller(tmp_path):
+    """With the Hindi sample as its pile."""
+    with serving(tmp_path) as client:
+        yield client
