@@ -107,7 +107,7 @@ def simulate(corpus: Corpus, seed: int, scratch: Path) -> Outcome:
     shuffled = random.Random(seed).sample(lines, len(lines))
     count = int(np.cumsum([len(each.text.split()) for each in shuffled]).searchsorted(tokens)) + 1
     drawn = [Answer(id=str(n), text=e.text, ents=e.names) for n, e in enumerate(shuffled[:count])]
-    peer = Learner(options, []).fit(drawn, 0, scratch / "random").nlp
+    peer = Learner(options, []).fit(drawn, [], 0, scratch / "random").nlp
     shown = [100 * each for each in (status["f1"] or 0, *(status["f1_interval"] or (0, 0)))]
     ours = session.model.nlp
     return Outcome(f1_on(ours, test), f1_on(peer, test), f1_on(ours, rest or lines), tuple(shown))

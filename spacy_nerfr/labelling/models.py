@@ -108,9 +108,11 @@ class Learner:
             return None
         return self._model(nlp, nlp.meta.get(_LINES, 0))
 
-    def fit(self, answers: Sequence[Answer], lines: int, folder: Path) -> Model:
+    def fit(
+        self, answers: Sequence[Answer], types: Sequence[str], lines: int, folder: Path
+    ) -> Model:
         with self._fitting, quietly():
-            if run := self._fitted(answers, self._run.nlp.tokenizer):
+            if run := self._fitted(answers, types, self._run.nlp.tokenizer):
                 run.nlp.meta[_LINES] = lines
                 run.finish(None, folder)
                 self._run = run
@@ -138,14 +140,14 @@ class Learner:
             for span in filter_spans(found)
         ]
 
-    def doubts(self, answers: Sequence[Answer]) -> Iterator[Doubt]:
+    def doubts(self, answers: Sequence[Answer], types: Sequence[str]) -> Iterator[Doubt]:
         """Each answer is tried on a model that has not seen it."""
         folds = [zlib.crc32(each.id.encode()) % _FOLDS for each in answers]
         for fold in range(_FOLDS):
             held = [a for a, f in zip(answers, folds, strict=True) if f == fold and not a.reviewed]
             rest = [a for a, f in zip(answers, folds, strict=True) if f != fold]
             with self._fitting, quietly():
-                run = self._fitted(rest) if held else None
+                run = self._fitted(rest, types) if held else None
                 if not run:
                     continue
                 tokens = Columns.of_docs(
@@ -159,7 +161,9 @@ class Learner:
                 if (strength := _disagreement(answer, asked, float(sure))) >= _LEAST_DOUBT:
                     yield Doubt(answer, asked, strength)
 
-    def _fitted(self, answers: Sequence[Answer], tokenizer: Any = None) -> Run | None:
+    def _fitted(
+        self, answers: Sequence[Answer], types: Sequence[str], tokenizer: Any = None
+    ) -> Run | None:
         """The last fit's `tokenizer` is kept if it still suits. It is for one thread only."""
         if not (self.options.starter or self.given or any(each.ents for each in answers)):
             return None
@@ -169,6 +173,8 @@ class Learner:
         )
         run = self._run.another()
         run.nlp.tokenizer = tokenizer or run.nlp.tokenizer
+        for each in types if self.options.starter else ():  # also those that no answer has yet
+            run.recognizer.add_label(each)
         return run.fit([each for each in (own, given) if each.docs])
 
     def _read(self, answers: Sequence[Answer]) -> list[Doc]:

@@ -46,7 +46,9 @@ class Session:
         # The saved model serves until the first fit, since the options may have changed.
         saved = learner.saved(folder.model) if folder.answers else None
         self._fitted = -1 if saved else folder.lines
-        self.model: Model = saved or learner.fit(self.labelled(), folder.lines, folder.model)
+        self.model: Model = saved or learner.fit(
+            self.labelled(), folder.types, folder.lines, folder.model
+        )
 
     def run(self, stopped: threading.Event) -> None:
         while not stopped.is_set():
@@ -68,7 +70,7 @@ class Session:
         with self._lock:
             lines, answers = self.folder.lines, self.labelled()
         if lines != self._fitted:
-            self.model = self.learner.fit(answers, lines, self.folder.model)
+            self.model = self.learner.fit(answers, self.folder.types, lines, self.folder.model)
             self._fitted, self._wants_choice = lines, True
         if not (self._wants_choice and self.model.recognizer):
             return False
@@ -188,7 +190,9 @@ class Session:
         return [_listed(each) for each in answers[:end][::-1][:_LISTED]]
 
     def doubts(self) -> list[Json]:
-        doubts = sorted(self.learner.doubts(self.labelled()), key=lambda each: -each.strength)
+        doubts = sorted(
+            self.learner.doubts(self.labelled(), self.folder.types), key=lambda each: -each.strength
+        )
         return [
             _listed(each.answer)
             | {"suggested": [m._replace(score=None).to_json() for m in each.suggested]}
