@@ -255,8 +255,8 @@ def table_records(chunks: Iterable[bytes], encoding: str, fields: Fields) -> Ite
     def records() -> Iterator[tuple[int, Record]]:
         is_spaced, rest = f"{separator} " in start[number][1], chain(start[number + 1 :], lines)
         for line, cells in table_rows(rest, separator, is_spaced, len(names), log):
-            # Files that were joined repeat their header.
-            if (len(names) > 1 and not "".join(cells).strip()) or cells == headings:
+            # Files that were joined repeat their header, and spreadsheets keep empty rows.
+            if len(names) > 1 and (cells == headings or not "".join(cells).strip()):
                 continue
             if len(cells) <= first_text:
                 fields.note_textless(line)

@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +100,7 @@ def map_on_processes(
 ) -> Generator[Any, None, None]:
     pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(work,))
     try:
-        yield from _in_order(partial(pool.submit, _do_work), items, lambda: jobs)
+        yield from _in_order(lambda item: pool.submit(_do_work, item), items, lambda: jobs)
     except BrokenExecutor:
         raise NerfrError(
             "A worker process was killed, perhaps for want of memory. Try fewer --jobs."

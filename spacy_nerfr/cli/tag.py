@@ -11,6 +11,7 @@ import typer
 
 from spacy_nerfr.corpus.formats.listing import WRITTEN, spelled, to_write
 from spacy_nerfr.support.checks import require_range
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import STANDARD_OUTPUT, refuse_to_replace
 
 from . import options
@@ -69,6 +70,8 @@ def tag(
 
     output = None if output == STANDARD_OUTPUT else output
     refuse_to_replace(output, files or [])
+    if output and not to and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise NerfrError(f"Cannot write {output}. Name a .csv file, which spreadsheets open.")
     reading = TextOptions(format, encoding, skip_invalid, text_field or (), id_field)
     is_bar_in_the_way = not (output or uncertain) and sys.stdout.isatty()
     batches = read_texts(files or [STANDARD_INPUT], reading, "" if is_bar_in_the_way else "Tagging")

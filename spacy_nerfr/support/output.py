@@ -71,7 +71,8 @@ def refuse_to_replace(output: Path | None, inputs: Iterable[Path]) -> None:
     def files(path: Path) -> Iterable[Path]:
         notes = path.rglob("*.ann") if path.is_dir() else [path.parent / f"{path.stem}.ann"]
         pairs = ((note, note.with_suffix(".txt")) for note in notes if note.is_file())
-        return filter(Path.is_file, chain([path], *pairs))
+        texts = path.rglob("*.[tT][xX][tT]") if path.is_dir() else ()
+        return filter(Path.is_file, chain([path], texts, *pairs))
 
     if output and output.is_file() and any(map(output.samefile, chain(*map(files, inputs)))):
         raise NerfrError(f"{output} is the file to be read. Give another name for the output.")

@@ -100,7 +100,7 @@ def test_every_row_comes_out_with_its_fields(read, name, classes):
         ("a.txt", "Ann won (AP)\n* * *\nBo lost (AP)", ["Ann won (AP)", "* * *", "Bo lost (AP)"]),
         ("a.txt", "[1] Ann\n{x}", ["[1] Ann", "{x}"]),
         ("a.csv", "Report\n\nID;Text;;\n1;a, b;;\n;;;\nID;Text;;\n2;c\n", ["a, b", "c"]),
-        ("a.csv", '\ufefftext\r\na, b\r\n""\r\n"c\r\nd"\r\n', ["a, b", "", "c\r\nd"]),
+        ("a.csv", '\ufefftext\r\na, b\r\n""\r\n"c\r\nd"\r\ntext', ["a, b", "", "c\r\nd", "text"]),
         ("a.csv", 'id, text\n1, "a, b"\n2, c\n', ["a, b", "c"]),
         ("a.tsv", 'id\ttext\n1\t"a" b\n2\t"c\n3\td"\n', ['"a" b', '"c', 'd"']),
         ("a.csv", 'id,text\n1,"a\nb\tc"', ["a\nb\tc"]),
@@ -266,6 +266,14 @@ def test_a_table_has_a_row_for_each_name(run, model, name, options):
     documents = ['\'=A1,"x"', "-5", "4"]
     assert [(r[0], r[3]) for r in rows] == [(d, name) for d in documents for name in KNOWN_NAMES]
     assert all(KNOWN[int(r[1]) : int(r[2])] == r[3] and 0 < float(r[5]) <= 1 for r in rows)
+
+
+@pytest.mark.parametrize("name, message", [("in/a.txt", "to be read"), ("a.xlsx", "Name a .csv")])
+def test_an_output_that_would_do_harm_is_refused(run, model, name, message):
+    Path("in").mkdir()
+    Path("in/a.txt").write_text("a")
+    assert message in run("tag", model, "in", "-o", name)[2]
+    assert Path("in/a.txt").read_text() == "a"
 
 
 def test_predictions_keep_ids_and_carry_no_relations(run, model):

@@ -116,6 +116,7 @@ def document_of(entry: Entry) -> Record:
 
 def _annotations(entry: Entry, start: int, end: int) -> list[Record]:
     names = {"label": "type", "id": "identifier", "score": "score"}
+    names |= {"concept": "concept", "link_score": "link_score"}
     return [
         {
             "id": str(number),
