@@ -16,7 +16,7 @@ from spacy_nerfr.support.tally import Tally
 
 from .bootstrap import interval, resampled_f1
 from .mistakes import KINDS, ByPlace, by_doc, mistakes_in
-from .scores import Mention, Scores
+from .scores import DocSpan, Scores
 
 
 def details(scores: Scores, nlp: Language) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def by_novelty(scores: Scores, known: Container[str]) -> dict[str, Tally]:
 def partial_matches(scores: Scores) -> dict[str, float]:
     """An entity counts if it overlaps one of its type on the other side."""
 
-    def share(ours: Collection[Mention], theirs: Collection[Mention]) -> float:
+    def share(ours: Collection[DocSpan], theirs: Collection[DocSpan]) -> float:
         near = ByPlace(theirs)
         met = (any(a.label == b.label for b in near.overlapping(a)) for a in ours)
         return sum(met) / max(len(ours), 1)
@@ -102,7 +102,7 @@ def _lines(scores: Scores) -> Iterator[str]:
             yield from (" ".join(row) + "\n" for row in rows)
 
 
-def _tags(mentions: Sequence[Mention], length: int) -> list[str]:
+def _tags(mentions: Sequence[DocSpan], length: int) -> list[str]:
     """By character."""
     tags = ["O"] * length
     for _, start, end, label in sorted(mentions, key=lambda each: each.start - each.end):

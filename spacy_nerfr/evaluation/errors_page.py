@@ -26,7 +26,7 @@ from .explain.listings import Listing
 from .explain.page import render_page
 from .mistakes import CONTEXT, KINDS, Mistake, by_doc, confusions, mistakes_in
 from .predictions import predict
-from .scores import HEADERS, Mention, Scores
+from .scores import HEADERS, DocSpan, Scores
 
 MOST_LISTED = 5000
 _CAUSES_SHOWN = 5
@@ -88,7 +88,7 @@ def _error(mistake: Mistake, causes: list[Contribution], scores: Scores, types: 
     return "".join(parts) + "</article>"
 
 
-def _in_context(mention: Mention, scores: Scores) -> str:
+def _in_context(mention: DocSpan, scores: Scores) -> str:
     text, (_, start, end, label) = scores.texts[mention.doc], mention
     before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
     # Whole words only, since half a syllable is unreadable.
@@ -123,7 +123,7 @@ def causes_of(
 
 
 def _causes_in(
-    docs: dict[int, Doc], mistakes: list[Mistake], expected: list[Mention], tagger: Tagger
+    docs: dict[int, Doc], mistakes: list[Mistake], expected: list[DocSpan], tagger: Tagger
 ) -> list[list[Contribution]]:
     analysis = tagger.analyse(list(docs.values()), keep_entities=False)
     tagset, encode = tagger.model.tagset, cache(Featurizer.encode)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from .scores import Mention, Scores
+from .scores import DocSpan, Scores
 
 KINDS = ("missed", "spurious", "boundary", "type")
 CONTEXT = 80  # characters shown on either side
@@ -16,11 +16,11 @@ class Mistake(NamedTuple):
     """One side is None if the other was missed, or is spurious."""
 
     kind: str
-    expected: Mention | None
-    found: Mention | None
+    expected: DocSpan | None
+    found: DocSpan | None
 
     @property
-    def mention(self) -> Mention:
+    def mention(self) -> DocSpan:
         mention = self.expected or self.found
         assert mention
         return mention
@@ -29,11 +29,11 @@ class Mistake(NamedTuple):
 class ByPlace:
     """Finds mentions without going through all those of a long document."""
 
-    def __init__(self, mentions: Iterable[Mention]) -> None:
+    def __init__(self, mentions: Iterable[DocSpan]) -> None:
         self._mentions = sorted(mentions)
         self._furthest = list(accumulate(((m.doc, m.end) for m in self._mentions), max))
 
-    def overlapping(self, other: Mention) -> list[Mention]:
+    def overlapping(self, other: DocSpan) -> list[DocSpan]:
         first = bisect_right(self._furthest, (other.doc, other.start))
         end = bisect_left(self._mentions, (other.doc, other.end))
         return [each for each in self._mentions[first:end] if each.end > other.start]
@@ -57,7 +57,7 @@ def mistakes_in(scores: Scores) -> list[Mistake]:
     return sorted(mistakes, key=lambda mistake: mistake.mention)
 
 
-def _overlap(a: Mention, b: Mention) -> int:
+def _overlap(a: DocSpan, b: DocSpan) -> int:
     return min(a.end, b.end) - max(a.start, b.start)
 
 
@@ -78,14 +78,14 @@ def confusions(scores: Scores, mistakes: Sequence[Mistake]) -> dict[str, Any]:
     return {"types": types, "rows": rows, "spurious": [others[a, "spurious"] for a in types]}
 
 
-def surroundings(scores: Scores, mention: Mention) -> dict[str, Any]:
+def surroundings(scores: Scores, mention: DocSpan) -> dict[str, Any]:
     """The words around a mention, and the entities expected and found among them, by word."""
     doc, length = scores.docs[mention.doc], len(scores.texts[mention.doc])
     start, end = max(mention.start - CONTEXT, 0), min(mention.end + CONTEXT, length)
     span = doc.char_span(start, end, alignment_mode="expand")
     tokens = [token for token in span or () if not token.is_space]
 
-    def among(mentions: Iterable[Mention]) -> list[Any]:
+    def among(mentions: Iterable[DocSpan]) -> list[Any]:
         near = (m for m in mentions if m.doc == mention.doc and m.start < end and m.end > start)
         covered = (
             ([i for i, t in enumerate(tokens) if t.idx < m.end and t.idx + len(t) > m.start], m)
@@ -97,7 +97,7 @@ def surroundings(scores: Scores, mention: Mention) -> dict[str, Any]:
     return {"expected": among(scores.expected), "found": among(scores.found), "words": words}
 
 
-def by_doc(mentions: Iterable[Mention]) -> defaultdict[int, list[Mention]]:
+def by_doc(mentions: Iterable[DocSpan]) -> defaultdict[int, list[DocSpan]]:
     grouped = defaultdict(list)
     for each in sorted(mentions):
         grouped[each.doc].append(each)

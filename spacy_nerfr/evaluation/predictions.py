@@ -28,7 +28,7 @@ from spacy_nerfr.pipeline.upstream import bare
 from spacy_nerfr.support.progress import warn
 
 from .links import link_scores
-from .scores import Mention, Scores
+from .scores import DocSpan, Scores
 
 
 def score(
@@ -41,7 +41,7 @@ def score(
     """
     gold = [as_typed(doc) for doc in gold] if raw else gold
     labeller, new_names = Labeller(labels, Log("", False)), set((labels or {}).values())
-    sides: tuple[set[Mention], set[Mention]] = set(), set()
+    sides: tuple[set[DocSpan], set[DocSpan]] = set(), set()
 
     def rename(label: str) -> str | None:
         return label if label in new_names else labeller.rename(label)
@@ -53,7 +53,7 @@ def score(
         for side, spans in zip(sides, both, strict=True):
             for start, end, label in _without(glued, spans):
                 if name := rename(label):
-                    side.add(Mention(number, start, end, name))
+                    side.add(DocSpan(number, start, end, name))
     links = link_scores(nlp, gold, tagged, rename)
     scores = Scores(gold, frozenset(sides[0]), frozenset(sides[1]), links)
     _warn_of_new_types(nlp, scores)

@@ -21,7 +21,7 @@ from .splits import Units
 HEADERS = ("Type", "Precision", "Recall", "F1", "Entities")
 
 
-class Mention(NamedTuple):
+class DocSpan(NamedTuple):
     """A Doc's number, the first character, the one after the last, and the type."""
 
     doc: int
@@ -30,9 +30,9 @@ class Mention(NamedTuple):
     label: str
 
 
-def expected_in(docs: Sequence[Doc]) -> frozenset[Mention]:
+def expected_in(docs: Sequence[Doc]) -> frozenset[DocSpan]:
     return frozenset(
-        Mention(i, *span) for i, doc in enumerate(docs) for span in annotated_spans(doc)
+        DocSpan(i, *span) for i, doc in enumerate(docs) for span in annotated_spans(doc)
     )
 
 
@@ -41,15 +41,15 @@ class Scores:
     """An entity is right if its edges and its type are. Figures are from 0 to 1."""
 
     docs: Sequence[Doc]
-    expected: frozenset[Mention]
-    found: frozenset[Mention]
+    expected: frozenset[DocSpan]
+    found: frozenset[DocSpan]
     links: LinkScores | None = None
 
     @classmethod
     def pooled(cls, parts: Sequence["Scores"]) -> "Scores":
         """As if the parts' Docs had been scored together."""
         docs: list[Doc] = []
-        expected, found = set[Mention](), set[Mention]()
+        expected, found = set[DocSpan](), set[DocSpan]()
         for part in parts:
             for whole, own in ((expected, part.expected), (found, part.found)):
                 whole.update(each._replace(doc=each.doc + len(docs)) for each in own)
@@ -89,7 +89,7 @@ class Scores:
         units = Units(self.docs).each
         firsts = [doc << 32 | (start and self.docs[doc][start].idx) for doc, start, _ in units]
 
-        def count(kind: Collection[Mention]) -> Ints:
+        def count(kind: Collection[DocSpan]) -> Ints:
             places = np.searchsorted(firsts, [m.doc << 32 | m.start for m in kind], side="right")
             return np.bincount(places - 1, minlength=len(units))
 
@@ -99,7 +99,7 @@ class Scores:
     def texts(self) -> list[str]:
         return [doc.text for doc in self.docs]
 
-    def text_of(self, mention: Mention) -> str:
+    def text_of(self, mention: DocSpan) -> str:
         return self.texts[mention.doc][mention.start : mention.end]
 
     def to_json(self) -> dict[str, Any]:
@@ -134,6 +134,6 @@ class Scores:
         return f"<table><caption>{self}</caption><tr>{'</tr><tr>'.join(lines)}</tr></table>"
 
     @property
-    def kinds(self) -> tuple[frozenset[Mention], ...]:
+    def kinds(self) -> tuple[frozenset[DocSpan], ...]:
         """The entities that a `Tally` counts."""
         return self.expected & self.found, self.found, self.expected

@@ -10,7 +10,7 @@ from spacy_nerfr.evaluation.details import by_novelty
 from spacy_nerfr.evaluation.errors_page import causes_of
 from spacy_nerfr.evaluation.mistakes import ByPlace, confusions, mistakes_in, surroundings
 from spacy_nerfr.evaluation.predictions import score
-from spacy_nerfr.evaluation.scores import Mention, Scores, expected_in
+from spacy_nerfr.evaluation.scores import DocSpan, Scores, expected_in
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def scores():
     first = labelled(vocab, "a/B-PER b/B-PER c/B-LOC d/I-LOC e", sent_starts=[1, -1, 1, -1, -1])
     docs = [first, labelled(vocab, "f/B-LOC g")]
     found = [(0, 0, 1, "PER"), (0, 2, 3, "LOC"), (0, 4, 5, "LOC"), (1, 2, 3, "PER")]
-    return Scores(docs, expected_in(docs), frozenset(Mention(*each) for each in found))
+    return Scores(docs, expected_in(docs), frozenset(DocSpan(*each) for each in found))
 
 
 def test_each_mistake_has_its_kind(scores):
@@ -47,7 +47,7 @@ def test_a_mistake_is_shown_among_its_words(scores):
 def test_overlaps_are_those_that_comparing_every_pair_finds():
     rng = random.Random(0)
     starts = rng.choices(range(60), k=80)
-    mentions = sorted({Mention(rng.randrange(3), a, a + rng.randint(1, 12), "X") for a in starts})
+    mentions = sorted({DocSpan(rng.randrange(3), a, a + rng.randint(1, 12), "X") for a in starts})
     ours, theirs = mentions[::2], mentions[1::2]
     for a in ours:
         wanted = [b for b in theirs if a.doc == b.doc and a.start < b.end and b.start < a.end]

@@ -11,7 +11,7 @@ from spacy_nerfr.corpus.counts import count
 from spacy_nerfr.evaluation.bootstrap import interval, resampled_f1
 from spacy_nerfr.evaluation.details import by_novelty
 from spacy_nerfr.evaluation.mistakes import confusions, mistakes_in, surroundings
-from spacy_nerfr.evaluation.scores import Mention, Scores, expected_in
+from spacy_nerfr.evaluation.scores import DocSpan, Scores, expected_in
 from spacy_nerfr.evaluation.splits import first_tokens
 from spacy_nerfr.features.known_names import KnownNames
 from spacy_nerfr.study.data import Data
@@ -65,7 +65,7 @@ def collect_results(
 
 
 def _scores(outcome: dict[str, Any], answers: Scores) -> Scores:
-    return replace(answers, found=frozenset(Mention(*each) for each in outcome["found"]))
+    return replace(answers, found=frozenset(DocSpan(*each) for each in outcome["found"]))
 
 
 def _f1(tallies: Sequence[Sequence[int]]) -> float:
