@@ -82,7 +82,6 @@ class Candidates(NamedTuple):
 
 def cases_in(doc: int, text: str, mentions: Sequence[Mention]) -> list[Case]:
     spans = [each[:2] for each in mentions]
-    names = [text[start:end] for start, end in spans]
     abbreviations = abbreviations_in(text, spans, only_in_names=True)
     # Most names hold no short form, and that is quick to see unless there are very many.
     stems = (
@@ -90,15 +89,16 @@ def cases_in(doc: int, text: str, mentions: Sequence[Mention]) -> list[Case]:
     )
     aliases = aliases_in(text, mentions)
     cases, known = [], dict[tuple[str, str, str], Case]()
-    for name, (_, end), mention in zip(names, spans, mentions, strict=True):
+    for (start, end), mention in zip(spans, mentions, strict=True):
+        name = text[start:end]
         rest = text[end : end + 1] not in " .,)" and _REST_OF_WORD.match(text, end)
         key = mention.label, name, name + rest[0] if rest else ""
-        if key not in known:
+        if not (case := known.get(key)):
             long = spelled_out(name, abbreviations) if any(map(name.__contains__, stems)) else name
             readings, alias = key[1:] if long == name else (long, name), aliases.get(name, "")
             is_known = alias == long or abbreviations.get(alias) == name
-            known[key] = Case(doc, mention.label, *readings, "" if is_known else alias)
-        cases.append(known[key])
+            case = known[key] = Case(doc, mention.label, *readings, "" if is_known else alias)
+        cases.append(case)
     return cases
 
 
@@ -109,7 +109,7 @@ def candidates_of(
     fitting: Callable[[str], Bools],
     width: int = WIDTH,
 ) -> Candidates:
-    """`counts` stands for the dictionary's own. `fitting` gives the kinds that suit a label."""
+    """`counts` stands for the dictionary's own. `fitting` gives the entries that suit a label."""
     readings = [
         (number, name, way)
         for number, case in enumerate(cases)
@@ -129,7 +129,7 @@ def candidates_of(
     np.add.at(sizes, matches.queries, 1)
     rows = ranges((sizes.cumsum() - sizes)[asked], sizes[asked])
     reading = np.repeat(np.arange(len(readings)), sizes[asked])
-    query, entries, exact, shares, cut, synonym = (each[rows] for each in matches)
+    query, entries, exact, shares, cut, synonym = matches.take(rows)
     gap, loose = gaps(query, shares), ~exact
     owners, way = (np.array([each[at] for each in readings])[reading] for at in (0, 2))
     concepts = dictionary.concepts[entries]
@@ -193,7 +193,7 @@ def _matches(
     parts, first = [], 0
     for label in dict.fromkeys(query[0] for query in queries):
         _, keys, is_strict = zip(*(query for query in queries if query[0] == label), strict=True)
-        allowed = fitting(label).take(dictionary.kinds)
+        allowed = fitting(label)
         allowed[dictionary.n_listed :] &= counts[dictionary.n_listed :] > 0
         found = dictionary.search(keys, ~np.array(is_strict), allowed, width)
         parts.append(found._replace(queries=found.queries + first))

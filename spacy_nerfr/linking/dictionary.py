@@ -36,6 +36,9 @@ class Matches(NamedTuple):
     cut: Ints
     synonym: Floats
 
+    def take(self, rows: np.ndarray) -> Self:
+        return self._make(each[rows] for each in self)
+
 
 class Lines:
     """Strings as the lines of one text. A list of them would take five times the memory."""
@@ -139,7 +142,7 @@ class Dictionary:
         is_exact, shares = ~is_open[asked], np.ones((len(pairs), 2))
         shares[~is_exact] = self._index.shares(strings, asked[~is_exact], found[~is_exact])
         kept = (gaps(asked, shares) < _FURTHEST) | (lengths > 0) | (usual > 0)
-        return Matches(*(each[kept] for each in (asked, found, is_exact, shares, lengths, usual)))
+        return Matches(asked, found, is_exact, shares, lengths, usual).take(kept)
 
     def _exchanges(self, key: str) -> Iterable[tuple[int, float]]:
         """What each adds to the hash of the key's words, and how usual it is."""

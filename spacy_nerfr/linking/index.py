@@ -8,7 +8,7 @@ from spacy_nerfr.support.kernels import kernel
 
 _BITS = 20  # trigrams are hashed to this many
 _SPACE = 32
-_READ_FOR_EACH = 300  # keys that a search reads, for each that it gives
+_READ_FOR_EACH = 330  # keys that a search reads, for each that it gives
 
 
 class TrigramIndex:
@@ -42,7 +42,7 @@ def _arrays(strings: Strings) -> tuple[Ints, Ints, Ints]:
 
 
 @kernel
-def _trigram(codes: Ints, at: int, start: int, end: int) -> int:
+def _trigram(codes: Ints, at: int, start: int, end: int) -> np.int64:
     """That around `at`, within the string from `start` to `end`."""
     before = np.uint64(codes[at - 1] if at > start else _SPACE)
     after = np.uint64(codes[at + 1] if at + 1 < end else _SPACE)
@@ -111,11 +111,8 @@ def _promising(
     sums, touched = np.zeros(len(norms), dtype=np.float32), np.empty(len(norms) + 1, np.uint32)
     for query in range(len(starts)):
         start, end = starts[query], ends[query]
-        rarities, trigrams, size = (
-            np.zeros(end - start, np.float32),
-            np.empty(end - start, np.int64),
-            0,
-        )
+        rarities, size = np.zeros(end - start, dtype=np.float32), 0
+        trigrams = np.empty(end - start, dtype=np.int64)
         for at in range(start, end):
             trigram = _trigram(codes, at, start, end)
             if codes[at] != _SPACE and trigram not in trigrams[:size]:
@@ -124,19 +121,20 @@ def _promising(
         n_touched, n_read = 0, 0
         for trigram in trigrams[:size]:
             weight = weights[trigram]
+            n_read += firsts[trigram + 1] - firsts[trigram]
+            if n_touched and n_read > most_read:
+                break
             for key in holders[firsts[trigram] : firsts[trigram + 1]]:
                 touched[n_touched] = key
                 n_touched += sums[key] == 0
                 sums[key] += weight
-            n_read += firsts[trigram + 1] - firsts[trigram]
-            if n_read > most_read:
-                break
-        best = np.zeros(count, dtype=np.float32)
+        best, least = np.zeros(count, dtype=np.float32), np.float32(0)
         for key in touched[:n_touched]:
-            value = sums[key] / norms[key] * allowed[key]
-            sums[key] = 0
-            if value > best[-1]:
-                _offer(best, found[query], value, key)
+            common, sums[key] = sums[key], 0
+            # A norm is at least the root of that, so most need not be fetched.
+            if common > least * least and allowed[key] and common > least * norms[key]:
+                _offer(best, found[query], common / norms[key], key)
+                least = best[-1]
     return found
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -59,11 +60,20 @@ class LinkModel:
     fits: dict[str, list[int]]
     unclaimed: list[int]
 
-    def fitting(self, label: str) -> Bools:
-        """(kinds,): those that a mention of this type may be linked to."""
+    def __post_init__(self) -> None:
+        self._entries_of = lru_cache(maxsize=32)(
+            lambda kinds: np.isin(self.dictionary.kinds, kinds)
+        )
+
+    def kinds_for(self, label: str) -> Sequence[int]:
+        """Those that a mention of this type may be linked to."""
         labels = self.dictionary.labels
         same = [n for n, own in enumerate(labels) if own.casefold() == label.casefold()]
-        return np.isin(np.arange(len(labels)), self.fits.get(label) or same or self.unclaimed)
+        return self.fits.get(label) or same or self.unclaimed
+
+    def fitting(self, label: str) -> Bools:
+        """(entries,): those of these kinds."""
+        return self._entries_of(tuple(self.kinds_for(label))).copy()
 
     def link(
         self, texts: Sequence[str], mentions: Sequence[Sequence[Mention]], threshold: float
@@ -137,7 +147,8 @@ class LinkModel:
 
     def to_data(self) -> dict[str, Any]:
         weights = dict(zip(DEFAULT_WEIGHTS, self.weights.tolist(), strict=True))
-        return vars(self) | {"dictionary": self.dictionary.to_data(), "weights": weights}
+        own = {"threshold": self.threshold, "fits": self.fits, "unclaimed": self.unclaimed}
+        return own | {"dictionary": self.dictionary.to_data(), "weights": weights}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 
 from spacy_nerfr.corpus.mention import Mention
@@ -27,16 +28,16 @@ def abbreviations_in(
     """
     found: dict[str, str] = {}
     starts = {end: start for start, end in spans}
-    named = _stems(" ".join({text[start:end] for start, end in spans})) if only_in_names else None
+    named = cache(lambda: _stems(" ".join({text[start:end] for start, end in spans})))
     for bracket in _BRACKET.finditer(text):
         short, at = bracket[1], bracket.start()
-        if short in found or not (named is None or _stems(short) <= named):
+        if short in found:
             continue
         end = at - text[at - 1 : at].isspace()
         are_names = end in starts and starts.get(bracket.end(1)) == bracket.start(1)
         if are_names and _may_shorten(short, name := text[starts[end] : end]):
             found[short] = name
-        elif end < at and is_short_form(short):
+        elif end < at and is_short_form(short) and not (only_in_names and _stems(short) - named()):
             before = _SENTENCE_END.split(text[max(end - _REACH, 0) : end])[-1]
             if count := long_form(short, words := _PIECE.findall(before)):
                 start = len(before)

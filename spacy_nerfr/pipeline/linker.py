@@ -1,6 +1,6 @@
 """The spaCy component that gives entities their ids."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +26,7 @@ from .batched import BatchedPipe
 
 _FILE = "links.npz"
 _LINKS = "nerfr_links"  # in `doc.user_data`, as plain lists, which survive a DocBin
+_NO_LINK = Mention(0, 0, "")[4:]
 
 _Path = str | PathLike[str]
 
@@ -104,18 +105,14 @@ class Linker(BatchedPipe):
         ]
         found = self.links.link([doc.text for doc in docs], mentions, self.threshold)
         ours = self._ours(mentions)
-        for doc, own, others, links in zip(docs, ents, groups, map(iter, found), strict=True):
-            kept = doc.user_data.setdefault(_LINKS, {})
-            for spans in (own, *others):
-                for at, (span, link) in enumerate(zip(spans, links, strict=False)):
-                    if link:
-                        kept[_place(span)] = list(link)
-                    if span.label_ in ours and (link or span.kb_id):
-                        span.kb_id = key = doc.vocab.strings.add(link.id if link else "")
-                        if spans is not own:
-                            spans[at] = span
-                        for token in span if spans is own else ():
-                            token.ent_kb_id = key
+        for own, others, links in zip(ents, groups, map(iter, found), strict=True):
+            for span, link in zip(own, links, strict=False):
+                for token in span if _record(span, link, ours) else ():
+                    token.ent_kb_id = span.kb_id
+            for group in others:
+                for at, (span, link) in enumerate(zip(group, links, strict=False)):
+                    if _record(span, link, ours):
+                        group[at] = span
 
     def revise_mentions(
         self, texts: Sequence[str], mentions: Sequence[list[Mention]]
@@ -124,7 +121,7 @@ class Linker(BatchedPipe):
         found, ours = self.links.link(texts, mentions, self.threshold), self._ours(mentions)
         return [
             [
-                Mention(*each[:4], *((link.id, link.name, link.score) if link else ()))
+                Mention._make(each[:4] + ((link.id, link.name, link.score) if link else _NO_LINK))
                 if each.label in ours
                 else each
                 for each, link in zip(own, links, strict=True)
@@ -135,7 +132,7 @@ class Linker(BatchedPipe):
     def _ours(self, mentions: Sequence[Sequence[Mention]]) -> set[str]:
         """The types that it links. The others may have ids from another linker."""
         labels = {each.label for own in mentions for each in own}
-        return {label for label in labels if self.links.fitting(label).any()}
+        return {label for label in labels if self.links.kinds_for(label)}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         data = self._model.to_data() if self._model else None
@@ -183,6 +180,16 @@ def _mention(span: Span) -> Mention:
 
 def _place(span: Span) -> str:
     return f"{span.start_char} {span.end_char}"
+
+
+def _record(span: Span, link: Link | None, ours: Container[str]) -> bool:
+    """Whether the span's id has changed. It is a copy, so the Doc's own has not."""
+    if link:
+        span.doc.user_data.setdefault(_LINKS, {})[_place(span)] = list(link)
+    elif not (span.kb_id and span.label_ in ours):
+        return False
+    span.kb_id_ = link.id if link else ""
+    return True
 
 
 def _link_of(span: Span) -> Link | None:

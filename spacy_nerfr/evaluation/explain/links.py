@@ -20,7 +20,7 @@ def link_tables(nlp: Language, text: str, ents: Sequence[Span], top: int) -> Ite
     for linker in linkers_of(nlp):
         (ranked,) = linker.links.rank([text], [mentions], top)
         for span, links in zip(ents, ranked, strict=True):
-            if linker.links.fitting(span.label_).any():
+            if linker.links.kinds_for(span.label_):
                 yield _table(span.text, links, linker.threshold, top)
 
 
