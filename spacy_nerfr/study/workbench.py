@@ -26,8 +26,8 @@ from spacy_nerfr.features.training_text import LEAST_REACH, Observations, Traini
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.plugins import import_shipped
 from spacy_nerfr.support.progress import quietly
-from spacy_nerfr.support.workers import import_shipped
 from spacy_nerfr.training.blocks import Block
 from spacy_nerfr.training.corpora import Corpus
 from spacy_nerfr.training.trainer import Featurized, Trainer, read_training
