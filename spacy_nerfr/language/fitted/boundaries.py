@@ -100,9 +100,8 @@ def _wrapped(lines: list[str], ends_paragraph: list[bool], hyphenated: set[int])
         return needed if is_prose and not _ITEM.match(following) else 0
 
     needed = list(map(room_needed, range(len(lines) - 1)))
-    for is_full, numbers in groupby(
-        range(len(needed)), key=lambda n: needed[n] > 0 or n in hyphenated
-    ):
+    are_full = [room > 0 or n in hyphenated for n, room in enumerate(needed)]
+    for is_full, numbers in groupby(range(len(needed)), key=are_full.__getitem__):
         run = list(numbers)
         if is_full and (len(run) > 2 or max(needed[n] for n in run) >= _NARROW):
             passage = " ".join(lines[run[0] : run[-1] + 2])

@@ -42,7 +42,8 @@ class Tokens:
         orths, starts, iob, spaces = np.concatenate(arrays).T
         lengths = np.array(list(map(len, arrays)))
         keys, types = np.unique(orths, return_inverse=True)
-        typed = map(docs[0].vocab.strings.__getitem__, keys.tolist())
+        strings = docs[0].vocab.strings
+        typed: list[str] = [strings[key] for key in keys.tolist()]
         spelled = [spell(word) or word for word in typed]
         self.words = list(dict.fromkeys(spelled))
         self.numbers = {word: number for number, word in enumerate(self.words)}
