@@ -115,6 +115,7 @@ class Course:
             own = [] if isinstance(teacher, Language) else [Path(teacher)]
             check_output(options.output, [p for p in (*files, *own) if p != options.config])
         self.teacher = open_teacher(teacher, options)
+        self._teachers_size = _size(self.teacher, self.teacher.path)  # which loads any encoder
         self.student = Run(_of_the_student(options, self.teacher))
         self.gold, self.dev = self.student.read(train), self.student.read(dev)
         self._where, self._progress = (jobs, scheduler, code), progress or (lambda *_: None)
@@ -140,7 +141,7 @@ class Course:
             if budget:
                 self._lessons = ask(student, self.gold, teacher, pile, budget)
             else:
-                self._lessons = Lessons(teacher.label(pile, student.nlp.vocab))
+                self._lessons = Lessons(teacher.label(pile.parts(), student.nlp.vocab))
             if not has_entities(taught := self._lessons.taught):
                 remedy = "Check it, the text and --format" + ", or raise --budget" * bool(budget)
                 raise NerfrError(f"The teacher found no entity that it is sure of. {remedy}.")
@@ -148,7 +149,7 @@ class Course:
                 tokens = teacher.fresh * sum(map(len, taught)) / teacher.words
                 self._teachers_speed = tokens / teacher.seconds
             self._say(f"The teacher labelled {count(taught)}. The student learns them.", _LABELLING)
-            train_student(student, self.gold, [*taught, *self._lessons.own])
+            train_student(student, self.gold, [*taught, *self._lessons.own]).fit_linkers()
             self._scores = score(student.nlp, self.dev) if self.dev else None
             student.finish(self._scores, output)
             teacher.clear_away()
@@ -160,7 +161,7 @@ class Course:
         theirs = score(self.teacher, self.dev) if self.dev else None
         speed = _speed(nlp, self._lessons.taught)
         return (
-            Standing(theirs, self._teachers_speed, _size(self.teacher, self.teacher.path)),
+            Standing(theirs, self._teachers_speed, self._teachers_size),
             Standing(self._scores or self._agreement_on_new_text(), speed, _size(nlp, output)),
         )
 
@@ -178,7 +179,7 @@ class Course:
             return score(train_student(self.student.another(), self.gold, [*rest, *own]).nlp, held)
 
     def _foretell(self, pile: Pile) -> None:
-        nlp, first = self.teacher, next(iter(pile))
+        nlp, first = self.teacher, next(pile.parts())
         texts = texts_in(first.batch, nlp.vocab)
         docs = [text if isinstance(text, Doc) else as_text(nlp.tokenizer(text)) for text in texts]
         self._teachers_speed = _speed(nlp, docs)

@@ -69,8 +69,8 @@ class Pile:
             self.words += part.words
             pickle.dump(part, file)
 
-    def __iter__(self) -> Iterator[Part]:
-        return map(self._part_at, self._places)
+    def parts(self, first: int = 0, step: int = 1) -> Iterator[Part]:
+        return map(self._part_at, self._places[first % len(self._places) :: step])
 
     def sample(self, words: int, taken: Container[str], nlp: Language) -> list[tuple[Text, int]]:
         """Distinct sentences and their lengths, in random order: more than `words`, if it can."""

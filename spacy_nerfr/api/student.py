@@ -14,11 +14,13 @@ from spacy_nerfr.support.progress import quietly
 from spacy_nerfr.training.corpora import Corpus
 
 from .estimate import has_entities
-from .pile import Pile, Text, in_parts, texts_in
+from .pile import Part, Pile, Text, in_parts, texts_in
 from .run import Run
 from .teacher import Teacher
 
 _ROUNDS = 10
+# A pile is read in shares of at least this many budgets, one a round, so a large one is read twice.
+_CHOICE, _MOST_SHARES = 10, 5
 # Some of the budget goes on a fair sample, since what the student asks about is the hardest.
 _SAMPLED, _MOST_SAMPLED = 0.05, 5000
 _SHORT_SENTENCE = 4  # words
@@ -57,12 +59,14 @@ def ask(run: Run, gold: Sequence[Doc], teacher: Teacher, pile: Pile, budget: int
 
     words = min(int(_SAMPLED * budget), _MOST_SAMPLED)
     sample, rest = have_labelled(pile.sample(words, taken, run.nlp), words), list[Doc]()
+    shares = min(max(pile.words // (_CHOICE * budget), 1), _MOST_SHARES)
     for done in range(_ROUNDS):
         words = left // (_ROUNDS - done)
         if gold or has_entities(rest):
             with quietly():
                 train_student(trial, gold, rest)
-            rest += have_labelled(_least_sure(trial, teacher, pile, words, taken), words)
+            parts = pile.parts(done % shares, shares)
+            rest += have_labelled(_least_sure(trial, teacher, parts, words, taken), words)
         else:
             rest += have_labelled(pile.sample(words, taken, run.nlp), words)
     if not taken:
@@ -87,9 +91,9 @@ def _within(sentences: Iterable[tuple[Text, int]], words: int) -> list[tuple[Tex
 
 
 def _least_sure(
-    student: Run, teacher: Teacher, pile: Pile, words: int, taken: set[str]
+    student: Run, teacher: Teacher, parts: Iterable[Part], words: int, taken: set[str]
 ) -> list[tuple[Text, int]]:
-    batches, count = (part.batch for part in pile), words // _SHORT_SENTENCE + 1
+    batches, count = (part.batch for part in parts), words // _SHORT_SENTENCE + 1
     where = teacher.jobs, teacher.scheduler, teacher.code
     sentences = choose_sentences(student.nlp, batches, count, taken, "doubt", None, *where)
     with_tokens = render_sentences(student.nlp, (s for s in sentences if s.source), "spacy")

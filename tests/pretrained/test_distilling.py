@@ -79,6 +79,12 @@ def test_any_pipeline_can_teach(run, rules, options):
     assert [span.text for span in spacy.load("student")("we went to Pune").ents] == ["Pune"]
 
 
+def test_a_cluster_gives_the_same_student(rules, scheduler):
+    for name, where in (("here", None), ("there", scheduler)):
+        spacy_nerfr.distill("rules", trips(), output=name, budget=100, scheduler=where)
+    assert weights("here") == weights("there")
+
+
 def test_mistakes_get_one_line_before_any_labelling(run, rules):
     Path("text.txt").write_text("nothing here")
     Path("empty.txt").write_text("\n \n")

@@ -142,6 +142,13 @@ def test_doubtful_words_stay_unknown_with_their_names(tagger):
     assert any(token.ent_iob for token in doc)
 
 
+def test_a_worker_builds_the_same_teacher_from_the_config(tagger):
+    nlp = doubting(hub_pipeline(tagger, "en", {"PER": "PERSON"}), 0.6)
+    config = spacy.util.load_config_from_str(nlp.config.to_str())
+    again = spacy.util.load_model_from_config(config).from_bytes(nlp.to_bytes())
+    assert found(again) == found(nlp) != found(hub_pipeline(tagger, "en"))
+
+
 def test_what_cannot_teach_gets_one_line(tagger, encoder, tmp_path):
     headless = shutil.copytree(encoder, tmp_path / "headless")
     config = transformers.AutoConfig.from_pretrained(encoder, id2label=dict(enumerate(TAGS)))
