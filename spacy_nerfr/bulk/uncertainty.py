@@ -26,6 +26,9 @@ from .texts import Batch
 from .workers import annotated
 
 Ranking = Literal["words", "doubt"]
+# The power of a word's count in its worth, and how much of that is left once a chosen sentence
+# has the word. Both were chosen on dev: one for a person's few labels, the other for a teacher's.
+_WORTH = {"words": (0.75, 0.0), "doubt": (0.25, 0.2)}
 
 # Words are counted by hash, so that memory does not grow with the texts.
 _BUCKETS = 1 << 22
@@ -61,14 +64,14 @@ class Sentence(NamedTuple):
 class Survey(NamedTuple):
     """One batch. `words` has all its words, and `doubtful` each sentence's distinct doubtful ones.
 
-    Each of `sentences` is a document, a start and an end there, a length, a confidence, an
-    expected number of wrong tags, and a start and an end in `doubtful` and `doubts`.
+    Each of `sentences` is a document, a start and an end there, a length, a confidence, and a
+    start and an end in `doubtful` and `doubts`.
     """
 
     batch: Batch
     records: list[Record]
     mentions: Sequence[list[Mention]]
-    sentences: list[tuple[int, int, int, int, float, float, int, int]]
+    sentences: list[tuple[int, int, int, int, float, int, int]]
     words: Ints
     doubtful: Ints
     doubts: Floats
@@ -104,8 +107,7 @@ class Surveyor(Annotator):
         bounds = owners[rows].searchsorted(np.arange(len(lengths) + 1))
         firsts, lasts = text.tokens[text.starts[:-1]], text.tokens[text.starts[1:] - 1]
         edges = tokens.starts[firsts], tokens.starts[lasts] + tokens.lengths[lasts]
-        wrong = np.bincount(owners, doubts, len(lengths))
-        columns = text.doc_of(firsts), *edges, lengths, confidence, wrong, bounds[:-1], bounds[1:]
+        columns = text.doc_of(firsts), *edges, lengths, confidence, bounds[:-1], bounds[1:]
         sentences: Any = list(zip(*(each.tolist() for each in columns), strict=True))
         return Survey(
             batch, tagged.records, tagged.mentions, sentences, words, words[rows], doubts[rows]
@@ -118,14 +120,13 @@ class Candidate(NamedTuple):
     words: Ints
     doubts: Floats
     length: int
-    wrong: float
     sentence: Sentence | tuple[Survey, int]
 
     def settled(self) -> "Candidate":
         if isinstance(self.sentence, Sentence):
             return self
         sentence = Survey.sentence(*self.sentence)
-        return Candidate(self.words.copy(), self.doubts.copy(), self.length, self.wrong, sentence)
+        return Candidate(self.words.copy(), self.doubts.copy(), self.length, sentence)
 
 
 def choose_sentences(
@@ -141,26 +142,26 @@ def choose_sentences(
 ) -> list[Sentence]:
     """The best first, each text once, and none that is `taken`. Memory grows only with `count`.
 
-    "words" wants doubt about frequent words that the sentences before lack. "doubt" wants the
-    most wrong tags, for the root of the length.
+    "words" wants doubt about frequent words that the sentences before lack. "doubt" cares less
+    how frequent they are, and may ask about one again.
     """
     times, kept = np.zeros(_BUCKETS, dtype=np.int64), dict[str, Candidate]()
-    spare = min(_SPARE_FOR_EACH * count, _MOST_SPARE) if by == "words" else 0
+    spare = min(_SPARE_FOR_EACH * count, _MOST_SPARE)
 
     def best(count: int) -> dict[str, Candidate]:
         texts, pool = list(kept), list(kept.values())
-        places = covering(pool, times, count) if by == "words" else _most_doubtful(pool, count)
+        places = covering(pool, times, count, by)
         return {texts[place]: pool[place].settled() for place in places}
 
     settings, n_held = Settings("jsonl", threshold), 0
     with closing(annotated(nlp, batches, settings, jobs, scheduler, code, Surveyor)) as surveys:
         for survey in surveys:
             np.add.at(times, survey.words, 1)
-            for place, (owner, start, end, length, _, wrong, a, b) in enumerate(survey.sentences):
+            for place, (owner, start, end, length, _, a, b) in enumerate(survey.sentences):
                 text = survey.records[owner]["text"][start:end]
                 if text not in kept and text not in taken:
                     words, doubts = survey.doubtful[a:b], survey.doubts[a:b]
-                    kept[text] = Candidate(words, doubts, length, wrong, (survey, place))
+                    kept[text] = Candidate(words, doubts, length, (survey, place))
             if (n_held := n_held + 1) == _BATCHES_HELD:
                 is_crowded = len(kept) > 2 * (count + spare)
                 kept = (
@@ -171,20 +172,16 @@ def choose_sentences(
     return chosen
 
 
-def _most_doubtful(pool: Sequence[Candidate], count: int) -> list[int]:
-    worth = np.array([each.wrong / each.length**0.5 for each in pool])
-    return list(np.argsort(-worth, kind="stable")[:count].tolist())
-
-
-def covering(pool: Sequence[Candidate], times: Ints, count: int) -> Iterator[int]:
+def covering(
+    pool: Sequence[Candidate], times: Ints, count: int, by: Ranking = "words"
+) -> Iterator[int]:
     """Each has the most doubt, for its length, about frequent words that those before it lack."""
     words = np.concatenate([np.zeros(0, dtype=int), *(each.words for each in pool)])
-    weights = np.zeros(len(times))
-    # On dev, the square root of the count did best in some languages, and the count in others.
-    weights[words] = times[words] ** 0.75
+    weights, (power, left) = np.zeros(len(times)), _WORTH[by]
+    weights[words] = times[words] ** power
 
     def rank(place: int) -> tuple[float, int]:
-        words, doubts, length, _, _ = pool[place]
+        words, doubts, length, _ = pool[place]
         return -float(doubts.dot(weights[words])) / length, place
 
     # A sentence's worth only falls, so one that is still the best after a fresh look is the best.
@@ -194,7 +191,8 @@ def covering(pool: Sequence[Candidate], times: Ints, count: int) -> Iterator[int
         if waiting and fresh > waiting[0]:
             heapq.heappush(waiting, fresh)
         else:
-            weights[pool[fresh[1]].words], count = 0, count - 1
+            weights[pool[fresh[1]].words] *= left
+            count -= 1
             yield fresh[1]
 
 

@@ -26,31 +26,28 @@ def lines(nlp):
     return list(dict.fromkeys(" ".join(draw.choices(words, k=6)) for _ in range(120)))
 
 
-def test_the_covering_choice_equals_a_plain_greedy_one():
+@pytest.mark.parametrize("by, power, left", [("words", 0.75, 0), ("doubt", 0.25, 0.2)])
+def test_the_covering_choice_equals_a_plain_greedy_one(by, power, left):
     random = np.random.default_rng(0)
     pool = [
-        Candidate(words, random.random(len(words)), len(words), 0, None)
+        Candidate(words, random.random(len(words)), len(words), None)
         for _ in range(80)
         for words in [np.unique(random.integers(60, size=random.integers(2, 9)))]
     ]
     times = np.bincount(np.concatenate([each.words for each in pool]))
-    weights, expected = times**0.75, []
+    weights, expected = times**power, []
     for _ in range(8):
         worth = [each.doubts @ weights[each.words] / each.length for each in pool]
         expected.append(int(np.argmax(worth)))
-        weights[pool[expected[-1]].words] = 0
-    assert list(covering(pool, times, 8)) == expected
+        weights[pool[expected[-1]].words] *= left
+    assert list(covering(pool, times, 8, by)) == expected
 
 
-def test_doubt_is_the_expected_number_of_wrong_tags_over_the_root_of_the_length(nlp, lines):
-    def doubt(text):
-        marginals = nlp.get_pipe("nerfr").tagger.analyse([nlp.make_doc(text)]).marginals()
-        return (1 - marginals.max(axis=1)).sum() / len(marginals) ** 0.5
-
-    best = sorted(lines, key=doubt, reverse=True)
+def test_each_text_comes_once_and_none_that_is_taken(nlp, lines):
     batches = Batch.of(lines * 2).in_parts(4)  # enough to be thinned out on the way
-    chosen = choose_sentences(nlp, batches, 5, taken={best[1]}, by="doubt")
-    assert [each.text for each in chosen] == [best[0], *best[2:6]]
+    best = choose_sentences(nlp, batches, 2, by="doubt")
+    chosen = choose_sentences(nlp, batches, 5, taken={best[1].text}, by="doubt")
+    assert chosen[0] == best[0] and len({each.text for each in [*chosen, best[1]]}) == 6
     assert all(lines[each.origin["line"] - 1] == each.text for each in chosen)
 
 
