@@ -16,6 +16,7 @@ from spacy_nerfr.pipeline.factories import FACTORY_OF
 from spacy_nerfr.pipeline.linker import linkers_of
 from spacy_nerfr.pipeline.loading import last_recognizer, load_pipeline, spacy_complaint
 from spacy_nerfr.pipeline.recognizer import Recognizer
+from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.resumed import resumable_model
@@ -108,7 +109,11 @@ def _choose_language(section: dict[str, Any], options: Options) -> None:
     lang = options.lang or section.get("lang")
     if not lang:
         raise NerfrError("Name the language with --lang, as in --lang hi.")
-    blank = blank_pipeline(lang, options.tokenizer or "auto")
+    if options.tokenizer not in (None, "auto"):
+        require_choice("tokenizer", options.tokenizer, ["language", "biomedical", "stock"])
+    # `auto` is the released name of the language's own rules.
+    rules = "auto" if options.tokenizer in (None, "language") else options.tokenizer
+    blank = blank_pipeline(lang, str(rules))
     section["lang"] = blank.lang
     if options.tokenizer or "tokenizer" not in section:
         section["tokenizer"] = blank.config["nlp"]["tokenizer"]

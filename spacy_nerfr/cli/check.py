@@ -13,43 +13,49 @@ from spacy_nerfr.support.progress import quietly
 
 from . import options
 from .console import print_json, print_line, print_table
+from .options import argument, option
 
 if TYPE_CHECKING:
     from spacy_nerfr.corpus.checks.checking import Report
 
 _EXAMPLES = 5
+_REPAIR = "Repairing"
 
 
 def check(
     files: Annotated[
-        list[Path],
-        typer.Argument(metavar="TRAIN [OTHER]...", help="Training data, then dev and test data."),
+        list[Path], argument("FILE", "Training data, and then any dev and test data.")
     ],
     lang: options.Lang,
     json: options.Json = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with status 1 if there are problems.")
+        bool, option("--strict", "Exit with status 1 if there are problems.")
     ] = False,
     suspects: Annotated[
-        int | None, typer.Option(metavar="N", help="List the N labels of TRAIN likeliest wrong.")
+        int | None,
+        option("--suspects N", "List the N training labels that are likeliest wrong.", _REPAIR),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Write the suspects' sentences here, for correction."),
+        option("--output -o FILE", "Write the suspects' sentences, for correction.", _REPAIR),
     ] = None,
     fix: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Write a copy of TRAIN with safe repairs.")
+        Path | None,
+        option("--fix FILE", "Write a copy of the training data with safe repairs.", _REPAIR),
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(help="Format of --output and --fix. By default, told from the name."),
+        option("--to FORMAT", "Of --output and --fix. By default, told from the name.", _REPAIR),
     ] = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
-    skip_invalid: Annotated[bool, typer.Option("--skip-invalid", hidden=True)] = True,
+    skip_invalid: Annotated[bool, option("--skip-invalid", "Always so here.", hidden=True)] = True,
 ) -> None:
-    """Count the entities in labelled files, and find mistakes in them."""
+    """Count the names in labelled files, and find mistakes in them.
+
+    nerfr check train.conll dev.conll --lang hi --suspects 20
+    """
     from spacy_nerfr.corpus.checks.checking import check_files
     from spacy_nerfr.corpus.checks.fixing import repaired
     from spacy_nerfr.corpus.formats.entry import Entry

@@ -3,30 +3,33 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger, warn
 
 from . import options
+from .options import argument, option
 
 
 def cluster(
-    texts: Annotated[
-        list[Path],
-        typer.Argument(metavar="TEXT...", help="UTF-8 text, a sentence or a document a line."),
-    ],
+    texts: Annotated[list[Path], argument("TEXT", "UTF-8 text, a sentence or a document a line.")],
     lang: options.Lang,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The cluster file to write.")],
-    method: Annotated[str, typer.Option(help="brown or whispers.")] = "brown",
-    clusters: Annotated[int | None, typer.Option(help="How many Brown clusters to make.")] = None,
-    min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer words.")] = 1,
-    attribute: Annotated[str, typer.Option(help="What to cluster, such as lower.")] = "word",
+    output: Annotated[Path, option("--output -o FILE", "For lines of path, word and count.")],
+    method: Annotated[str, option("--method NAME", "brown or whispers.")] = "brown",
+    clusters: Annotated[
+        int | None, option("--clusters N", "How many Brown clusters to make.")
+    ] = None,
+    min_count: Annotated[int, option("--min-count N", "Leave out rarer words.", min=1)] = 1,
+    attribute: Annotated[
+        str, option("--attribute NAME", "What to cluster, such as lower.")
+    ] = "word",
     pretokenized: Annotated[
-        bool, typer.Option("--pretokenized", help="Split the text at white space.")
+        bool, option("--pretokenized", "Split the text at white space.")
     ] = False,
 ) -> None:
-    """Cluster the words of raw text, and write lines of path, word and count."""
+    """Cluster the words of raw text.
+
+    nerfr cluster news.txt --lang hi --output words.paths
+    """
     from spacy_nerfr.language.blank import blank_pipeline
     from spacy_nerfr.reduction.clustering.outside_words import write_clusters
     from spacy_nerfr.reduction.registered import brown, whispers

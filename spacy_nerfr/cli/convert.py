@@ -3,28 +3,32 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from spacy_nerfr.corpus.formats.listing import WRITTEN, spelled
+from spacy_nerfr.corpus.formats.listing import LABELLED, WRITTEN, spelled
 from spacy_nerfr.support.output import refuse_to_replace
 from spacy_nerfr.support.progress import logger
 
 from . import options
+from .options import argument, option
 
 
 def convert(
-    file: Annotated[Path, typer.Argument(help="Labelled file in any supported format.")],
-    out: Annotated[Path, typer.Argument(help="File to write; for BRAT, a new folder.")],
+    file: Annotated[Path, argument("FILE", "A labelled file.")],
+    out: Annotated[Path, argument("OUT", "The file to write; for BRAT, a new folder.")],
     lang: options.Lang,
     to: Annotated[
-        str | None, typer.Option(help=f"{spelled(WRITTEN)}. By default, told from OUT.")
+        str | None, option("--to FORMAT", f"{spelled(WRITTEN)}. By default, told from OUT.")
     ] = None,
-    format: options.Format = None,
+    format: Annotated[
+        str | None, option("--format FORMAT", f"{spelled(LABELLED)}. By default, told from FILE.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
     skip_invalid: options.SkipInvalid = False,
 ) -> None:
-    """Convert a labelled file to another format."""
+    """Convert a labelled file to another format.
+
+    nerfr convert export.json train.conll --lang hi
+    """
     from spacy_nerfr.corpus.counts import count
     from spacy_nerfr.corpus.reading import read_docs
     from spacy_nerfr.corpus.writing import writer_for

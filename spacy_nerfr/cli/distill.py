@@ -3,82 +3,54 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from . import options
 from .console import print_line, print_table
+from .options import argument, option
 
-_STUDENT = "The student"
+_STUDENT = "The student, as for `nerfr train`"
 
 
 def distill(
     teacher: Annotated[
-        str,
-        typer.Argument(
-            help="A spaCy pipeline that sets entities, or a Hugging Face model that tags tokens."
-        ),
+        str, argument("TEACHER", "Any spaCy pipeline that finds names, or a Hugging Face model.")
     ],
-    text: Annotated[
-        list[Path], typer.Argument(metavar="TEXT...", help="Unlabelled text, as for `nerfr tag`.")
-    ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the student.")],
+    text: options.Texts,
+    output: Annotated[Path, option("--output -o DIR", "Folder for the student.")],
     lang: Annotated[
         str | None,
-        typer.Option("--lang", "-l", help="spaCy language code. A Hugging Face model needs it."),
+        option("--lang -l CODE", "spaCy's code for the language. A Hugging Face model needs it."),
     ] = None,
     budget: Annotated[
         int | None,
-        typer.Option(
-            metavar="WORDS", help="Label only so much: what the student is least sure of."
-        ),
+        option("--budget WORDS", "Label only so much: what the student is least sure of."),
     ] = None,
     train: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Labelled data to learn from too.")
+        list[Path] | None, option("--train FILE", "Labelled data to learn from too.")
     ] = None,
-    dev: Annotated[Path | None, typer.Option(help="Labelled file to score both on.")] = None,
+    dev: Annotated[Path | None, option("--dev FILE", "Labelled data to score both on.")] = None,
     optimize: Annotated[
-        str | None,
-        typer.Option(
-            help="The preset: efficiency, accuracy or size. By default accuracy, or the config's.",
-            rich_help_panel=_STUDENT,
-        ),
+        str | None, option("--optimize GOAL", "Here the default is accuracy.", _STUDENT)
     ] = None,
     gazetteer: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[LABEL=]FILE",
-            help="List of known names, to use as features.",
-            rich_help_panel=_STUDENT,
-        ),
+        list[str] | None, option("--gazetteer [TYPE=]FILE", "A list of known names.", _STUDENT)
     ] = None,
-    nested: Annotated[
-        bool,
-        typer.Option(
-            "--nested", help="Also learn the entities inside others.", rich_help_panel=_STUDENT
-        ),
-    ] = False,
-    seed: Annotated[
-        int | None, typer.Option(help="Seed for the learner.", rich_help_panel=_STUDENT)
-    ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option(help="spaCy config, as for `nerfr train`.", rich_help_panel=_STUDENT),
-    ] = None,
+    nested: Annotated[bool, option("--nested", "Also find names inside names.", _STUDENT)] = False,
+    seed: Annotated[int | None, option("--seed N", "For the learner.", _STUDENT)] = None,
+    config: Annotated[Path | None, option("--config FILE", "A spaCy config.", _STUDENT)] = None,
     text_fields: options.TextField = None,
     id_field: options.IdField = None,
     format: options.TextFormat = None,
+    encoding: options.Encoding = "utf-8",
+    labels: options.Labels = None,
+    skip_invalid: options.SkipInvalid = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     device: options.Device = None,
     code: options.Code = None,
-    encoding: options.Encoding = "utf-8",
-    labels: options.Labels = None,
-    skip_invalid: options.SkipInvalid = False,
 ) -> None:
-    """Have a slow, accurate model label raw text, and train a fast one on that.
+    """Have a slow, accurate model teach a fast one, on raw text.
 
     nerfr distill teacher news.txt --train train.conll --output student
-
     nerfr distill dslim/bert-base-NER news.txt --lang en --budget 50000 --output student
     """
     from spacy_nerfr.api.distill import Course

@@ -5,50 +5,53 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.escaping import plain_json
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 
 from . import options
 from .console import print_json, print_line, print_table
+from .options import argument, option
 
 if TYPE_CHECKING:
     from spacy_nerfr.evaluation.scores import Scores
 
 _LISTED = 10
+_WRITE = "Also write"
 
 
 def evaluate(
     model: options.Model,
-    test: Annotated[Path, typer.Argument(help="Labelled file in any supported format.")],
+    test: Annotated[Path, argument("TEST", "A labelled file, in any format.")],
     raw: Annotated[
-        bool,
-        typer.Option("--raw", help="Start from raw text, not the file's tokens and sentences."),
+        bool, option("--raw", "Give the model only the text, not the file's tokens and sentences.")
     ] = False,
+    against: Annotated[
+        str | None, option("--against MODEL", "Compare with any other spaCy pipeline.")
+    ] = None,
     json: options.Json = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Also write the JSON to this file.")
+        Path | None, option("--output -o FILE", "The scores, as JSON.", _WRITE)
     ] = None,
     errors: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write a page that shows each error.")
+        Path | None,
+        option("--errors FILE.html", "A page that shows each error, with its cause.", _WRITE),
     ] = None,
     predictions: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write token, gold and predicted tags, for conlleval."),
+        option("--predictions FILE", "Token, gold and predicted tags, for conlleval.", _WRITE),
     ] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Compare with any other spaCy pipeline.")
-    ] = None,
-    device: options.Device = None,
-    code: options.Code = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
     skip_invalid: options.SkipInvalid = False,
+    device: options.Device = None,
+    code: options.Code = None,
 ) -> None:
-    """Score a model on a labelled file: exact-match precision, recall and F1."""
+    """Score a model on a labelled file.
+
+    nerfr evaluate model test.conll --errors errors.html
+    """
     from spacy_nerfr.api.evaluate import scores_of
     from spacy_nerfr.evaluation.details import comparison, details, write_predictions
     from spacy_nerfr.evaluation.errors_page import errors_page

@@ -3,29 +3,33 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from . import options
 from .console import print_line, print_notice, print_table
+from .options import argument, option
 
 
 def explain(
     model: options.Model,
     text: Annotated[
-        str | None, typer.Argument(help="Text to tag. Without it, show what the model learned.")
+        str | None,
+        argument(
+            "TEXT", "A text, or a short file of text. Without it, show what the model learned."
+        ),
     ] = None,
-    top: Annotated[int, typer.Option(metavar="N", help="Rows to show in each table.")] = 10,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a web page instead.")
-    ] = None,
+    top: Annotated[int, option("--top N", "Rows in each table.")] = 10,
+    html: Annotated[Path | None, option("--html FILE", "Write a web page instead.")] = None,
+    device: options.Device = None,
     code: options.Code = None,
 ) -> None:
-    """Show why a text got its entities, or what a model learned."""
+    """Show why a text got its names, or what a model learned.
+
+    nerfr explain model "Asha Rao left Pune."
+    """
     from spacy_nerfr.evaluation.explain.listings import show
     from spacy_nerfr.evaluation.explain.report import report
 
     options.import_code(code)
-    tables = report(model, text, top, html)
+    tables = report(model, text, top, html, device)
     if html:
         print_notice(f"Wrote {html}.")
         return

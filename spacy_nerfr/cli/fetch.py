@@ -3,19 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from .console import print_line
+from .options import argument, option
 
 
 def fetch(
-    name: Annotated[str, typer.Argument(help="hi, bn, jnlpba, es, nl or pud.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder to keep corpora in.")],
-    mirror: Annotated[
-        str, typer.Option(metavar="FOLDER", help="Copy from here instead of downloading.")
-    ] = "",
+    name: Annotated[
+        str,
+        argument("NAME", "hi, bn, mr, ne, te, ilner, pud, es, nl, jnlpba, genia, ncbi or bc5cdr."),
+    ],
+    output: Annotated[Path, option("--output -o DIR", "Folder to keep corpora in.")],
+    mirror: Annotated[str, option("--mirror DIR", "Copy from here instead of downloading.")] = "",
 ) -> None:
-    """Download a public corpus and verify its checksums."""
+    """Download a public corpus.
+
+    nerfr fetch bn --output assets/corpora
+    """
     from spacy_nerfr.corpus.fetching import fetch_corpus
 
     # A string, so that a project can pass an empty variable to mean no mirror.

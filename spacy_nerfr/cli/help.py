@@ -7,6 +7,8 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from .options import FILES, RUNNING
+
 
 class Command(TyperCommand):
     """Its docstring is a summary, any paragraphs, and examples that start with `nerfr`."""
@@ -20,8 +22,8 @@ class Command(TyperCommand):
         _describe(self.help, formatter)
         groups = defaultdict(list)
         for each in self._arguments():
-            groups["Arguments"].append((_place(each).strip("[.]"), each.help))
-        for each in sorted(self._options(), key=lambda each: bool(each.rich_help_panel)):
+            groups["Arguments"].append((each.metavar, each.help))
+        for each in sorted(self._options(), key=_rank):
             is_shown = each.default not in (None, "", ()) and not each.is_flag
             default = f" Default: {each.default}." * is_shown
             row = _spelled(each, each.opts), f"{each.help}{default}"
@@ -63,11 +65,15 @@ def _list(groups: dict[str, list[tuple[str, str]]], formatter: Any) -> None:
             formatter.write_dl(rows)
 
 
+def _rank(option: Any) -> int:
+    """A command's own options come first, and those that all share last."""
+    return {None: 0, FILES: 2, RUNNING: 3}.get(option.rich_help_panel, 1)
+
+
 def _place(argument: Any) -> str:
-    name = (argument.metavar or argument.name.upper()).strip("[.]") + "..." * (argument.nargs < 0)
+    name = argument.metavar + "..." * (argument.nargs < 0)
     return name if argument.required else f"[{name}]"
 
 
 def _spelled(option: Any, flags: Iterable[str]) -> str:
-    value = option.metavar or option.name.upper()
-    return ", ".join(flags) + ("" if option.is_flag else f" {value}")
+    return ", ".join(flags) + ("" if option.is_flag else f" {option.metavar}")

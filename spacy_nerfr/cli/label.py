@@ -4,80 +4,63 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from spacy_nerfr.support.errors import NerfrError
 
 from . import options
 from .console import print_line, print_notice
+from .options import option
 
 _FIRST_GUESSES = "Where the first guesses come from"
 
 
 def label(
-    text: Annotated[
-        list[Path], typer.Argument(metavar="TEXT...", help="Unlabelled text, as for `nerfr tag`.")
-    ],
+    text: options.Texts,
     lang: options.Lang,
     output: Annotated[
         Path,
-        typer.Option(
-            "--output", "-o", metavar="DIR", help="Folder for labels.jsonl and the model."
-        ),
+        option("--output -o DIR", "Folder for labels.jsonl and the model. Give it again to go on."),
     ],
     types: Annotated[
         str | None,
-        typer.Option(
-            metavar="A,B",
-            help="The types to label. By default, those of the first guesses, or PER,LOC,ORG.",
+        option(
+            "--types A,B",
+            "The types to label. By default, those of the first guesses, or PER,LOC,ORG.",
         ),
     ] = None,
     port: Annotated[
-        int | None,
-        typer.Option(min=0, max=65535, metavar="N", help="Of the page. 0 takes any free port."),
+        int | None, option("--port N", "Of the page. 0 takes any free one.", min=0, max=65535)
     ] = None,
     label_studio: Annotated[
         str | None,
-        typer.Option(
-            metavar="URL", help="Label as a team, there. The token is in LABEL_STUDIO_API_KEY."
+        option(
+            "--label-studio URL", "Label as a team, there. The token is in LABEL_STUDIO_API_KEY."
         ),
     ] = None,
     starter: Annotated[
         bool,
-        typer.Option(
-            "--starter",
-            help="Start from a model that knows PER, LOC and ORG.",
-            rich_help_panel=_FIRST_GUESSES,
-        ),
+        option("--starter", "A model that knows people, places and organisations.", _FIRST_GUESSES),
     ] = False,
     encoder: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME_OR_FOLDER",
-            help="A pretrained transformer, to learn from fewer answers.",
-            rich_help_panel=_FIRST_GUESSES,
+        option(
+            "--encoder NAME", "A pretrained transformer, which needs fewer answers.", _FIRST_GUESSES
         ),
     ] = None,
     train: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE", help="Labelled data to learn from too.", rich_help_panel=_FIRST_GUESSES
-        ),
+        list[Path] | None, option("--train FILE", "Labelled data.", _FIRST_GUESSES)
     ] = None,
     gazetteer: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="[LABEL=]FILE", help="List of known names.", rich_help_panel=_FIRST_GUESSES
-        ),
+        option("--gazetteer [TYPE=]FILE", "A list of known names.", _FIRST_GUESSES),
     ] = None,
-    device: options.Device = None,
-    format: options.TextFormat = None,
     text_field: options.TextField = None,
     id_field: options.IdField = None,
+    format: options.TextFormat = None,
     encoding: options.Encoding = "utf-8",
     skip_invalid: options.SkipInvalid = False,
+    device: options.Device = None,
 ) -> None:
-    """Correct the model's guesses in a browser, while it learns from every answer.
+    """Correct a model's guesses in a browser, while it learns.
 
     nerfr label news.txt --lang bn --types PER,LOC,ORG --starter --output work
     """

@@ -2,86 +2,72 @@
 
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spacy_nerfr.corpus.formats.listing import LABELLED, spelled
 from spacy_nerfr.support.errors import NerfrError
 
 if TYPE_CHECKING:
     from spacy_nerfr.corpus.reading import ReadOptions
 
-_READING, _TEXTS = "Reading labelled files", "Reading texts"
+FILES, RUNNING = "Reading files", "Running"
 
-Lang = Annotated[str, typer.Option("--lang", "-l", help="spaCy language code, such as hi or bn.")]
-Model = Annotated[str, typer.Argument(help="Folder of a trained pipeline, or its package name.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+def option(spelling: str, help: str, group: str | None = None, **more: Any) -> Any:
+    """`spelling` is as the help shows it: the flags, and a name for the value if it takes one."""
+    flags = [each for each in spelling.split() if each.startswith("-")]
+    value = spelling.removeprefix(" ".join(flags)).strip() or None
+    return typer.Option(*flags, metavar=value, help=help, rich_help_panel=group, **more)
+
+
+def argument(name: str, help: str) -> Any:
+    return typer.Argument(metavar=name, help=help)
+
+
+Lang = Annotated[str, option("--lang -l CODE", "spaCy's code for the language, such as hi or bn.")]
+Model = Annotated[str, argument("MODEL", "A trained pipeline: its folder, or its package's name.")]
+Texts = Annotated[list[Path], argument("TEXT", "Unlabelled text, as for `nerfr tag`.")]
+Json = Annotated[bool, option("--json", "Print JSON.")]
+
 Code = Annotated[
-    Path | None, typer.Option("--code", help="Python file that registers your own functions.")
+    Path | None, option("--code FILE", "Python that registers your own functions.", RUNNING)
 ]
-Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Number of processes.")]
+Jobs = Annotated[int, option("--jobs -j N", "Processes to use.", RUNNING)]
 Scheduler = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Tag on this Dask cluster.")
+    str | None, option("--scheduler ADDRESS", "Work on this Dask cluster.", RUNNING)
 ]
 Device = Annotated[
-    str | None, typer.Option("--device", help="Where an encoder runs: cpu, cuda or mps.")
+    str | None, option("--device NAME", "Where an encoder runs: cpu, cuda or mps.", RUNNING)
 ]
+Verbose = Annotated[bool, option("--verbose", "Also print the details of training.", RUNNING)]
+
 TextField = Annotated[
     list[str] | None,
-    typer.Option(
-        "--text-field",
-        metavar="NAME",
-        help="Column or JSON key with the text. Repeat it to join several.",
-        rich_help_panel=_TEXTS,
-    ),
+    option("--text-field NAME", "Column or JSON key with the text. Repeat to join several.", FILES),
 ]
 IdField = Annotated[
     str | None,
-    typer.Option(
-        "--id-field",
-        metavar="NAME",
-        help="Column or JSON key with each text's id. By default, id or pmid.",
-        rich_help_panel=_TEXTS,
-    ),
+    option("--id-field NAME", "Column or key with each text's id. By default, id or pmid.", FILES),
 ]
 TextFormat = Annotated[
     str | None,
-    typer.Option(
-        "--format",
-        help="text, csv, tsv, jsonl, pubmed, medline, or a format of labelled files. "
-        "By default, told from the file.",
-        rich_help_panel=_TEXTS,
+    option(
+        "--format NAME",
+        "Of texts: text, csv, tsv, jsonl, pubmed, medline, or a labelled format.",
+        FILES,
     ),
 ]
 Format = Annotated[
-    str | None,
-    typer.Option(
-        "--format",
-        help=f"{spelled(LABELLED)}. By default, told from the file.",
-        rich_help_panel=_READING,
-    ),
+    str | None, option("--format NAME", "Of labelled files; see `nerfr convert --help`.", FILES)
 ]
-Encoding = Annotated[
-    str,
-    typer.Option(
-        "--encoding", help="Encoding of all the labelled files.", rich_help_panel=_READING
-    ),
-]
+Encoding = Annotated[str, option("--encoding NAME", "Of all the files.", FILES)]
 Labels = Annotated[
     str | None,
-    typer.Option(
-        "--labels",
-        metavar="OLD=NEW,KEEP,...",
-        help="Entity types to rename or keep; the rest are dropped.",
-        rich_help_panel=_READING,
-    ),
+    option("--labels OLD=NEW,KEEP", "Types to rename or keep. The rest are dropped.", FILES),
 ]
 SkipInvalid = Annotated[
-    bool,
-    typer.Option(
-        "--skip-invalid", help="Count and skip bad lines, and go on.", rich_help_panel=_READING
-    ),
+    bool, option("--skip-invalid", "Count and skip bad lines, and go on.", FILES)
 ]
 
 

@@ -3,38 +3,41 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from . import options
 from .console import print_json, print_table
+from .options import argument, option
 
 
 def rank(
-    train: Annotated[Path, typer.Argument(metavar="TRAIN", help="Labelled data.")],
+    train: Annotated[Path, argument("TRAIN", "Labelled data.")],
     lang: options.Lang,
     metric: Annotated[
         str,
-        typer.Option(
-            help="frequency, tfidf, ig, mi, chi2, relief, association, intra, or your own."
+        option(
+            "--metric NAME",
+            "frequency, tfidf, ig, mi, chi2, relief, association, intra, or your own.",
         ),
     ],
     offset: Annotated[
         int | None,
-        typer.Option(help="Where the word stands from the token. By default, any of ±1 and ±2."),
+        option("--offset N", "Where the word stands from the token. By default, any of ±1 and ±2."),
     ] = None,
-    min_count: Annotated[int, typer.Option(min=1, help="Leave out rarer words.")] = 2,
-    top: Annotated[int, typer.Option(min=1, help="How many to show.")] = 30,
+    min_count: Annotated[int, option("--min-count N", "Leave out rarer words.", min=1)] = 2,
+    top: Annotated[int, option("--top N", "How many to show.", min=1)] = 30,
     attribute: Annotated[
-        str, typer.Option(help="What to rank, such as lower or suffix:3.")
+        str, option("--attribute NAME", "What to rank, such as lower or suffix:3.")
     ] = "word",
     json: options.Json = False,
-    code: options.Code = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
     skip_invalid: options.SkipInvalid = False,
+    code: options.Code = None,
 ) -> None:
-    """Show the words that a selector scores highest."""
+    """Show the words that a selection method scores highest.
+
+    nerfr rank train.conll --lang hi --metric chi2
+    """
     from spacy_nerfr.corpus.reading import read_docs
     from spacy_nerfr.language.blank import blank_pipeline
     from spacy_nerfr.reduction.registered import select

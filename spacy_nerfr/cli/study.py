@@ -3,58 +3,59 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from spacy_nerfr.support.errors import NerfrError
 
 from . import options
 from .console import print_line, print_table
+from .options import argument, option
+
+_DATA = "Data, in place of the grid's"
 
 
 def study(
-    grid: Annotated[str, typer.Argument(help="A grid's file, or a shipped one: quick, table3...")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the report.")],
-    train: Annotated[
-        Path | None, typer.Option(help="Labelled file, in place of the grid's data.")
-    ] = None,
+    grid: Annotated[
+        str, argument("GRID", "A grid's file, or a shipped one, such as quick or table3.")
+    ],
+    output: Annotated[Path, option("--output -o DIR", "Folder for the report.")],
+    train: Annotated[Path | None, option("--train FILE", "Labelled data.", _DATA)] = None,
     dev: Annotated[
-        Path | None, typer.Option(help="Labelled file to tune on. By default, folds of train.")
+        Path | None, option("--dev FILE", "To tune on. By default, folds of --train.", _DATA)
     ] = None,
     test: Annotated[
-        Path | None, typer.Option(help="Labelled file to score on. By default, a tenth of train.")
+        Path | None, option("--test FILE", "To score on. By default, a tenth of --train.", _DATA)
     ] = None,
-    lang: Annotated[
-        str | None, typer.Option("--lang", "-l", help="spaCy language code of --train.")
-    ] = None,
+    lang: Annotated[str | None, option("--lang -l CODE", "The language of --train.", _DATA)] = None,
     corpus: Annotated[
-        str | None, typer.Option(help="hi, bn, jnlpba, es or nl, in place of the grid's data.")
+        str | None, option("--corpus NAME", "Or a public corpus, as for `nerfr fetch`.", _DATA)
     ] = None,
-    corpora: Annotated[Path, typer.Option(help="Folder that `nerfr fetch` filled.")] = Path(
-        "assets/corpora"
-    ),
+    corpora: Annotated[
+        Path, option("--corpora DIR", "The folder that it was fetched to.", _DATA)
+    ] = Path("assets/corpora"),
     tagger: Annotated[
-        str | None, typer.Option(help="spaCy pipeline that gives the data POS tags.")
+        str | None,
+        option("--tagger MODEL", "A spaCy pipeline that gives the data POS tags.", _DATA),
     ] = None,
     raw_text: Annotated[
-        Path | None, typer.Option(help="Unlabelled text, for the clusterers that read it.")
+        Path | None,
+        option("--raw-text FILE", "Unlabelled text, for the clusterers that read it.", _DATA),
     ] = None,
-    encoder: Annotated[
-        str | None, typer.Option(metavar="NAME_OR_FOLDER", help="A transformer for every row.")
-    ] = None,
+    encoder: Annotated[str | None, option("--encoder NAME", "A transformer for every row.")] = None,
     store: Annotated[
-        Path | None, typer.Option(help="Folder of finished cells. By default, OUTPUT/cells.")
+        Path | None, option("--store DIR", "Keeps finished work. By default, cells in --output.")
     ] = None,
-    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, help="Processes to use.")] = 1,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the cells on this Dask cluster.")
-    ] = None,
-    code: options.Code = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
     skip_invalid: options.SkipInvalid = False,
+    jobs: Annotated[int, option("--jobs -j N", "Processes to use.", options.RUNNING, min=1)] = 1,
+    scheduler: options.Scheduler = None,
+    device: options.Device = None,
+    code: options.Code = None,
 ) -> None:
-    """Compare features, reductions and learners, and write a report."""
+    """Compare features, reductions and learners, and write a report.
+
+    nerfr study quick --train train.conll --lang hi --output report
+    """
     from spacy_nerfr.study.command import Places, run_study
     from spacy_nerfr.study.report.tables import summary
 
@@ -63,7 +64,7 @@ def study(
     given = {"train": train, "dev": dev, "test": test, "lang": lang, "corpus": corpus}
     given |= {"tagger": tagger, "raw_text": raw_text, "encoder": encoder}
     overrides = {name: str(value) for name, value in given.items() if value}
-    places = Places(output, store or output / "cells", corpora, code)
+    places = Places(output, store or output / "cells", corpora, code, device)
     results = run_study(grid, overrides, places, reading, jobs, scheduler)
     print_table(*summary(results), title=results["title"])
     print_line(f"The report is {output / 'report.html'}.")

@@ -1,54 +1,50 @@
 """`nerfr tag`."""
 
 import gc
+import re
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from os.path import lexists
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from spacy_nerfr.corpus.formats.listing import WRITTEN, spelled, to_write
-from spacy_nerfr.support.checks import require_range
+from spacy_nerfr.corpus.formats.listing import to_write
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import STANDARD_OUTPUT, refuse_to_replace
 
 from . import options
+from .options import argument, option
 
 
 def tag(
     model: options.Model,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[FILE]...",
-            help="Text, CSV, JSON, PubMed files or folders of .txt. By default, standard input.",
+        argument(
+            "FILE", "Text, CSV, JSON, PubMed files or folders of .txt. By default, standard input."
         ),
     ] = None,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            help="File to write, once all is tagged. By default, or as -, standard output.",
-        ),
+        Path | None, option("--output -o FILE", "By default, standard output.")
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(metavar="FORMAT", help=f"{spelled(WRITTEN)}. By default, told from --output."),
+        option(
+            "--to FORMAT",
+            "jsonl, table, text, html or a labelled format. By default, told from --output.",
+        ),
     ] = None,
-    format: options.TextFormat = None,
-    text_field: options.TextField = None,
-    id_field: options.IdField = None,
-    encoding: Annotated[str, typer.Option(help="Encoding of the input.")] = "utf-8",
     threshold: Annotated[
-        float | None, typer.Option(help="Drop entities that score less than this, from 0 to 1.")
+        float | None, option("--threshold SCORE", "Drop names that score less, from 0 to 1.")
     ] = None,
     uncertain: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="List only the N sentences that would teach most."),
+        int | None, option("--uncertain N", "List only the N sentences that would teach most.")
     ] = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    format: options.TextFormat = None,
+    encoding: options.Encoding = "utf-8",
     skip_invalid: options.SkipInvalid = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -67,8 +63,12 @@ def tag(
     from spacy_nerfr.corpus.writing import write_pieces
     from spacy_nerfr.pipeline.loading import load_pipeline, run_on
     from spacy_nerfr.pretrained.encoder import Runtime
+    from spacy_nerfr.support.checks import require_range
 
     output = None if output == STANDARD_OUTPUT else output
+    for file in files or ():
+        if " " in str(file) and not re.search(r"\.\w+$", file.name) and not lexists(file):
+            raise NerfrError(f"There is no file {file}. To tag a text, pipe it in with echo.")
     refuse_to_replace(output, files or [])
     if output and not to and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise NerfrError(f"Cannot write {output}. Name a .csv file, which spreadsheets open.")

@@ -4,105 +4,124 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from spacy_nerfr.support.output import text_file
 
 from . import options
 from .console import print_line, print_notice, print_table
 from .evaluate import print_scores
+from .options import argument, option
 
 if TYPE_CHECKING:
     from spacy_nerfr.api.curve import Point
 
+_FEW, _MORE, _SCORES, _METHOD = "With few labels", "Also find", "Scores", "Method"
+
 
 def train(
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder for the pipeline.")],
+    output: Annotated[Path, option("--output -o DIR", "Folder for the pipeline.")],
     train: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="TRAIN...", help="Labelled files, in any format. --starter needs none."
-        ),
+        list[Path] | None, argument("TRAIN", "Labelled files, in any format. --starter needs none.")
     ] = None,
     lang: Annotated[
         str | None,
-        typer.Option(
-            "--lang", "-l", help="spaCy language code, unless --config or --resume has it."
+        option(
+            "--lang -l CODE", "spaCy's code for the language, unless --config or --resume has it."
         ),
     ] = None,
-    dev: Annotated[
-        Path | None, typer.Option(help="Labelled file to score on. By default, parts of TRAIN.")
-    ] = None,
-    folds: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Cross-validate. The default for little data and no --dev."),
-    ] = None,
-    curve: Annotated[
-        bool, typer.Option("--curve", help="Show F1 against the amount of data, and plot it.")
-    ] = False,
-    learner: Annotated[
-        str | None, typer.Option(help="crf (the default), crfsuite, maxent, boost or tree.")
-    ] = None,
     optimize: Annotated[
-        str | None, typer.Option(help="The preset: efficiency (the default), accuracy or size.")
-    ] = None,
-    encoder: Annotated[
         str | None,
-        typer.Option(metavar="NAME_OR_FOLDER", help="Add a pretrained transformer's knowledge."),
+        option(
+            "--optimize GOAL", "efficiency (the default), accuracy (that with an encoder) or size."
+        ),
     ] = None,
     starter: Annotated[
         bool,
-        typer.Option(
-            "--starter",
-            help="Start out knowing people, places and organisations.",
+        option(
+            "--starter", "Begin knowing people, places and organisations. Implies an encoder.", _FEW
         ),
     ] = False,
-    device: options.Device = None,
-    also: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Labelled data of another corpus or language."),
-    ] = None,
-    pos: Annotated[
-        bool, typer.Option("--pos", help="Use POS tags. Text to tag will then need them too.")
-    ] = False,
-    raw_text: Annotated[
-        Path | None, typer.Option(help="Unlabelled text to learn word clusters from.")
+    encoder: Annotated[
+        str | None,
+        option(
+            "--encoder NAME",
+            "A pretrained transformer or its folder, such as FacebookAI/xlm-roberta-base (1 "
+            "GB). Far more accurate, and far slower to tag. Needs the extra `encoder`.",
+            _FEW,
+        ),
     ] = None,
     gazetteer: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[LABEL=]FILE", help="List of known names, to use as features."),
+        list[str] | None, option("--gazetteer [TYPE=]FILE", "A list of known names.", _FEW)
+    ] = None,
+    also: Annotated[
+        list[Path] | None,
+        option(
+            "--also FILE", "Labels of another corpus or language. They count less than TRAIN.", _FEW
+        ),
+    ] = None,
+    raw_text: Annotated[
+        Path | None,
+        option("--raw-text FILE", "Unlabelled text, to learn which words are alike.", _FEW),
     ] = None,
     link: Annotated[
-        bool, typer.Option("--link", help="Also give each name its id, from TRAIN and the lists.")
+        bool, option("--link", "Each name's id, from TRAIN and the lists.", _MORE)
     ] = False,
-    nested: Annotated[
-        bool, typer.Option("--nested", help="Also learn the entities inside other entities.")
-    ] = False,
+    nested: Annotated[bool, option("--nested", "Names inside other names.", _MORE)] = False,
     any_case: Annotated[
-        bool,
-        typer.Option("--any-case", help="Also learn to tag text in lower case or in capitals."),
+        bool, option("--any-case", "Names in text that is all lower case, or all capitals.", _MORE)
     ] = False,
+    dev: Annotated[
+        Path | None,
+        option(
+            "--dev FILE",
+            "Score on this. By default, trial models are trained and scored on parts of TRAIN.",
+            _SCORES,
+        ),
+    ] = None,
+    folds: Annotated[
+        int | None, option("--folds N", "Cut TRAIN into N such parts.", _SCORES)
+    ] = None,
+    curve: Annotated[
+        bool, option("--curve", "Show whether more labels would pay.", _SCORES)
+    ] = False,
+    resume: Annotated[
+        str | None,
+        option("--resume MODEL", "Go on training this model, with its settings.", _METHOD),
+    ] = None,
+    learner: Annotated[
+        str | None,
+        option("--learner NAME", "crf (the default), crfsuite, maxent, boost or tree.", _METHOD),
+    ] = None,
     tokenizer: Annotated[
         str | None,
-        typer.Option(help="auto, biomedical or stock. By default, the one that best fits TRAIN."),
+        option(
+            "--tokenizer NAME",
+            "Fixed rules, not fitted to TRAIN: language, biomedical or stock.",
+            _METHOD,
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Seed for the learner.")] = None,
-    resume: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Go on training this model.")
+    pos: Annotated[
+        bool, option("--pos", "Use POS tags. Text to tag will then need them too.", _METHOD)
+    ] = False,
+    seed: Annotated[
+        int | None, option("--seed N", "The same data and seed give the same model.", _METHOD)
     ] = None,
     config: Annotated[
-        Path | None, typer.Option(help="spaCy config, partial or full. Options win over it.")
+        Path | None,
+        option("--config FILE", "A spaCy config, partial or full. Options win over it.", _METHOD),
     ] = None,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", help="Also list the templates, with their sizes.")
-    ] = False,
-    code: options.Code = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     labels: options.Labels = None,
     skip_invalid: options.SkipInvalid = False,
+    device: options.Device = None,
+    code: options.Code = None,
+    verbose: options.Verbose = False,
 ) -> None:
-    """Train a pipeline that spacy.load opens, and print its held-out scores."""
+    """Train a pipeline, and score it.
+
+    nerfr train train.conll --lang hi --output model
+    nerfr train --starter --lang mr --output model
+    """
     from spacy_nerfr.api.curve import learning_curve
     from spacy_nerfr.api.options import Options
     from spacy_nerfr.api.train import train_and_save

@@ -38,6 +38,7 @@ class Supplies:
     parts: dict[str, bytes]
     files: dict[str, bytes]
     code: bytes
+    device: str | None = None
 
     @classmethod
     def gather(

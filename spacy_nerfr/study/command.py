@@ -40,6 +40,7 @@ class Places:
     store: Path
     corpora: Path
     code: Path | None = None
+    device: str | None = None
 
 
 def run_study(
@@ -74,6 +75,7 @@ def run_study(
         data = load_data(study, places.corpora, reading, store)
         entries, notes = _fitted_to(data, grid.entries, study)
         supplies = Supplies.gather(data.lang, data.packed, paths, places.code)
+        supplies = replace(supplies, device=places.device)
         n_tokens = sum(map(len, data.docs["train"]))
         sizes = dict.fromkeys(size if size and size < n_tokens else None for size in study["sizes"])
         runner = Runner(supplies, study["folds"], store, execute)

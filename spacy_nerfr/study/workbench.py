@@ -128,7 +128,8 @@ class _Workbench:
             for i, (path, content) in enumerate(supplies.files.items())
         }
         import_shipped(supplies.code)
-        self._vocab, self._runtime = blank_pipeline(supplies.lang).vocab, Runtime.remembering()
+        self._vocab = blank_pipeline(supplies.lang).vocab
+        self._runtime = Runtime.remembering(supplies.device)
         self._parts: dict[bytes, list[Doc]] = {}
         self._splits: dict[Any, _Split] = {}
 

@@ -1,9 +1,13 @@
 """What `nerfr explain` does."""
 
+from os.path import isfile
 from pathlib import Path
 
-from spacy_nerfr.pipeline.loading import load_pipeline
+from spacy_nerfr.bulk.texts import TextOptions, read_texts
+from spacy_nerfr.pipeline.loading import load_pipeline, run_on
+from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.checks import require_range
+from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import text_file
 
 from .account import decision_table
@@ -13,11 +17,17 @@ from .listings import Listing
 from .page import render_page
 from .summary import explain_model
 
+_LONGEST_FILE = 20_000  # characters
 
-def report(model: str, text: str | None, top: int, html: Path | None) -> list[Listing]:
+
+def report(
+    model: str, text: str | None, top: int, html: Path | None, device: str | None = None
+) -> list[Listing]:
     """Explain the text, or without one the model. The tables also go to `html`, if it is given."""
     require_range("--top", top, 1, whole=True)
-    nlp = load_pipeline(model)
+    if text and isfile(text):  # noqa: PTH113  (a text may be too long for a Path to ask)
+        text = _text_in(Path(text))
+    nlp = run_on(load_pipeline(model), Runtime(device or "cpu"))
     if text is None:
         title, ents, tables = f"What {model} learned", [], explain_model(nlp, top)
     else:
@@ -31,3 +41,16 @@ def report(model: str, text: str | None, top: int, html: Path | None) -> list[Li
         with text_file(html) as stream:
             stream.write(render_page(title, tables, text or "", ents))
     return tables
+
+
+def _text_in(file: Path) -> str:
+    """Its texts, with a blank line between them, so that each ends a sentence."""
+    text = ""
+    for batch in read_texts([file], TextOptions()):
+        text += "".join(f"{record['text']}\n\n" for record in batch.records)
+        if len(text) > _LONGEST_FILE:
+            raise NerfrError(
+                f"{file} has over {_LONGEST_FILE:,} characters, which is too many to explain. "
+                "Give one sentence in quotes, or see `nerfr evaluate --errors`."
+            )
+    return text.strip()
