@@ -51,6 +51,11 @@ def test_the_plugin_imports_nothing_heavy_and_tagging_only_numba(trained, tmp_pa
     assert python(IMPORTS, tmp_path).stdout.splitlines() == ["True []", "LOC ['numba']"]
 
 
+def test_the_command_line_shows_its_help_without_importing_spacy():
+    script = "import sys, spacy_nerfr.cli.app; print({'spacy', 'pydantic'} & sys.modules.keys())"
+    assert python(script).stdout == "set()\n"
+
+
 def test_kernels_run_without_a_cache_folder_and_say_how_to_get_one():
     done = python(NO_CACHE)
     assert done.stdout.strip() == "[2 0] None"

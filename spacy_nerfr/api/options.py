@@ -22,8 +22,9 @@ from spacy.util import registry
 from spacy_nerfr.corpus.reading import ReadOptions
 from spacy_nerfr.features.gazetteer.file import label_and_path
 from spacy_nerfr.pipeline.factories import FACTORY_OF
-from spacy_nerfr.support.checks import Seed, require, require_choice
+from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.progress import warn
+from spacy_nerfr.support.settings import Seed, require
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
 from spacy_nerfr.training.settings import preset_of, starter_of

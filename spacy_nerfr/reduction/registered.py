@@ -1,6 +1,6 @@
 """The registered reductions."""
 
-from spacy_nerfr.support.checks import register
+from spacy_nerfr.support.settings import register
 
 from . import settings as s
 
