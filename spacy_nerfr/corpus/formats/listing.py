@@ -15,8 +15,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from spacy_nerfr.support.checks import require_choice
-
 
 @dataclass(frozen=True)
 class Format:
@@ -77,6 +75,8 @@ LABELLED = [name for name in READ if FORMATS[name].labelled]
 
 def to_write(to: str | None, path: Path | None) -> str | None:
     """The format that an output's name asks for, or the kind of `to` that it does."""
+    from spacy_nerfr.support.checks import require_choice  # it imports spaCy
+
     if to is None:
         return by_suffix(path or "", WRITTEN)
     require_choice("output format", to := "table" if to == "csv" else to, WRITTEN)
