@@ -12,7 +12,7 @@ from spacy_nerfr.pipeline.upstream import bare
 
 from . import baseline
 from .corpora import draw, load, raw_lines, sentences
-from .encoder import ENCODER, UNLABELLED, student
+from .encoder import ENCODER, UNLABELLED
 from .timing import seconds_to_drain, settle
 
 
@@ -45,7 +45,10 @@ def _ours(system: str, lang: str, train: list[Doc], rest: list[Doc]) -> Language
     if system not in ("encoder", "student"):
         return spacy_nerfr.train(train, lang, optimize=system)
     teacher = spacy_nerfr.train(train, lang, encoder=ENCODER)
-    return teacher if system == "encoder" else student(teacher, train, raw_lines(rest[:UNLABELLED]))
+    if system == "encoder":
+        return teacher
+
+    return spacy_nerfr.distill(teacher, raw_lines(rest[:UNLABELLED]), train=train)
 
 
 if __name__ == "__main__":

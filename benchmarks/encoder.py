@@ -2,25 +2,35 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
 from collections.abc import Sequence
-from statistics import mean
+from functools import cache, partial
+from statistics import mean, median
 from typing import Any
 
 from spacy.tokens import Doc
 
 import spacy_nerfr
+from spacy_nerfr.api.options import Options
+from spacy_nerfr.api.run import Run as TrainingRun
+from spacy_nerfr.corpus.writing import writer_for
+from spacy_nerfr.pretrained.cache import VectorCache
+from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.pretrained.scorer import encoder_scorer
+from spacy_nerfr.training.corpora import Corpus
 
-from .corpora import Corpus, draw, load, raw_lines, sentences
+from .corpora import load, raw_lines, sentences
 from .keeping import kept
 from .page import table
 from .plot import plot_costs
+from .processes import run_python
 from .run import Run
+from .timing import cpu_seconds
 
 ENCODER, ENGLISH = "FacebookAI/xlm-roberta-base", "FacebookAI/roberta-base"
-DRAWS, UNLABELLED = range(3), 5000
+DRAWS, COUNTS, UNLABELLED = range(3), (30, 100, 300), 5000
 _SYSTEMS = {
     "baseline": "sklearn-crfsuite",
     "size": "size",
@@ -32,65 +42,56 @@ _SYSTEMS = {
 }
 
 
-def _f1(nlp: Any, corpus: Corpus) -> float:
-    test = corpus.test if corpus.is_text else sentences(corpus.test)
+@cache
+def _sentences(name: str, split: str) -> list[Doc]:
+    return sentences(getattr(load(name), split))
+
+
+def drawn(name: str, seed: int, count: int = 300) -> list[Doc]:
+    """As `corpora.draw`, which would cut the whole corpus into sentences each time."""
+    train = list(_sentences(name, "train"))
+    random.Random(seed).shuffle(train)
+    return train[:count]
+
+
+def _f1(train: Sequence[Doc], name: str, **options: Any) -> float:
+    return _score(spacy_nerfr.train(train, load(name).lang, optimize="accuracy", **options), name)
+
+
+def _score(nlp: Any, name: str) -> float:
+    test = load(name).test if load(name).is_text else _sentences(name, "test")
     return 100 * spacy_nerfr.evaluate(nlp, test).f1
 
 
-def student(teacher: Any, gold: Sequence[Doc], lines: Sequence[str]) -> Any:
-    return spacy_nerfr.distill(teacher, lines, train=gold)
-
-
 @kept
-def few(name: str, seed: int) -> list[float]:
-    """F1 with no encoder, with it, and of its student."""
-    corpus = load(name)
-    train, rest = draw(corpus, seed)
-    plain = spacy_nerfr.train(train, corpus.lang, optimize="accuracy")
-    teacher = spacy_nerfr.train(train, corpus.lang, encoder=ENCODER)
-    scores = [_f1(plain, corpus), _f1(teacher, corpus)]
-    return [*scores, _f1(student(teacher, train, raw_lines(rest[:UNLABELLED])), corpus)]
+def few(name: str, count: int, seed: int, encoder: str | None) -> float:
+    return _f1(drawn(name, seed, count), name, encoder=encoder)
 
 
 @kept
 def whole(name: str, encoder: str | None) -> float:
-    corpus = load(name)
-    train = sentences(corpus.train)
-    return _f1(spacy_nerfr.train(train, corpus.lang, optimize="accuracy", encoder=encoder), corpus)
+    return _f1(_sentences(name, "train"), name, encoder=encoder)
 
 
 @kept
 def specialised(name: str, encoder: str | None) -> float:
     corpus = load(name)
-    train = corpus.train[:30] if corpus.is_text else draw(corpus, 0)[0]
-    return _f1(spacy_nerfr.train(train, corpus.lang, optimize="accuracy", encoder=encoder), corpus)
-
-
-@kept
-def student_of_whole() -> float:
-    corpus = load("hi")
-    train, text = sentences(corpus.train), raw_lines(load("ilner").train)
-    teacher = spacy_nerfr.train(train, "hi", encoder=ENCODER)
-    return _f1(student(teacher, train, text[:UNLABELLED]), corpus)
+    return _f1(corpus.train[:30] if corpus.is_text else drawn(name, 0), name, encoder=encoder)
 
 
 @kept
 def borrowed(name: str, encoder: str | None, hindi: int) -> float:
-    corpus = load(name)
-    train, also = draw(corpus, 0, 100)[0], draw(load("hi"), 0, hindi)[0]
-    nlp = spacy_nerfr.train(train, corpus.lang, also=also, optimize="accuracy", encoder=encoder)
-    return _f1(nlp, corpus)
+    return _f1(drawn(name, 0, 100), name, also=drawn("hi", 0, hindi), encoder=encoder)
 
 
 @kept
 def reduced(name: str, reduction: str | None) -> list[float]:
     """F1, the numbers that the head reads for a word, and the head's size in kB."""
-    corpus = load(name)
     config = {"encoder": {"name": ENCODER, "reduction": reduction}}
-    nlp: Any = spacy_nerfr.train(draw(corpus, 0)[0], corpus.lang, config=config)
+    nlp: Any = spacy_nerfr.train(drawn(name, 0), load(name).lang, config=config)
     head = encoder_scorer(nlp.get_pipe("nerfr").tagger).head
-    size = sum(each.nbytes for each in (*head.weights, *head.projection))
-    return [_f1(nlp, corpus), head.projection.dimensions, size / 1000]
+    size = sum(each.nbytes for each in (head.weights, *head.projection))
+    return [_score(nlp, name), head.projection.dimensions, size / 1000]
 
 
 @kept
@@ -103,19 +104,49 @@ def timed(system: str, name: str) -> list[float]:
     return json.loads(output.splitlines()[-1])
 
 
-def accuracy(run: Run) -> str:
+def few_labels(run: Run) -> str:
+    def cell(count: int, name: str) -> str:
+        own, plain = (mean(few(name, count, seed, e) for seed in DRAWS) for e in (ENCODER, None))
+        return f"{own:.1f} ({plain:.1f})"
+
     names = ("hi", "bn", "es")
-    draws = [[few(name, seed) for seed in DRAWS] for name in names]
-    titles = ("300 sentences: `accuracy`", "with the encoder", "its student")
+    rows = [[f"{count} sentences", *(cell(count, name) for name in names)] for count in COUNTS]
+    return table(["Test F1 with the encoder (and without)", *names], rows)
+
+
+def accuracy(run: Run) -> str:
+    names = ("hi", "bn", "es", "nl", "jnlpba")
     rows = [
-        [title, *(f"{mean(each[i] for each in own):.1f}" for own in draws), "", ""]
-        for i, title in enumerate(titles)
+        [title, *(f"{whole(name, encoder):.1f}" for name in names)]
+        for title, encoder in (("`accuracy`", None), ("with the encoder", ENCODER))
     ]
-    names += ("nl", "jnlpba")
-    for title, encoder in (("all the data: `accuracy`", None), ("with the encoder", ENCODER)):
-        rows.append([title, *(f"{whole(name, encoder):.1f}" for name in names)])
-    rows.append(["its student", f"{student_of_whole():.1f}", "", "", "", ""])
-    return table(["Test F1, no POS", *names], rows)
+    return table(["Test F1 from all the data, no POS", *names], rows)
+
+
+def speed(run: Run) -> str:
+    """The commands run in processes of their own, and no vector is kept from before."""
+    docs, model = drawn("bn", 0, 330), run.scratch / "encoder-model"
+    train, text = run.scratch / "300.conll", run.scratch / "300.txt"
+    writer_for(train)(docs[:300])
+    text.write_text("\n".join(raw_lines(docs[:300])), "utf-8")
+    refits = [_refit_seconds(docs, encoder) for encoder in (ENCODER, None)]  # compiles the kernels
+    nerfr = partial(run_python, "-m", "spacy_nerfr", environment={"NERFR_VECTORS": ""})
+    training = nerfr("train", train, "--lang", "bn", "--encoder", ENCODER, "-o", model).seconds
+    tagging = nerfr("tag", model, text).seconds
+    rows = [
+        ["`nerfr train --encoder`, with its five trial models", f"{training:.1f}"],
+        ["`nerfr tag`, with that model on those sentences", f"{tagging:.1f}"],
+        ["training over tagging", f"{training / tagging:.2f}×"],
+        ["adding ten sentences to a living trainer, and fitting again", f"{refits[0]:.2f}"],
+        ["the same with no encoder", f"{refits[1]:.2f}"],
+    ]
+    return table(["300 Bengali sentences", "CPU seconds"], rows)
+
+
+def _refit_seconds(docs: Sequence[Doc], encoder: str | None) -> float:
+    living = TrainingRun(Options(lang="bn", encoder=encoder), runtime=Runtime(cache=VectorCache()))
+    living.fit([Corpus(docs[:300])])
+    return median(cpu_seconds(living.fit, [Corpus(docs[:count])]) for count in (310, 320, 330))
 
 
 def biomedical(run: Run) -> str:

@@ -15,12 +15,15 @@ from spacy_nerfr.support.store import Store
 from .corpora import ROOT
 
 
+def store() -> Store:
+    return Store(Path(os.environ.get("NERFR_MEASURED", ROOT / "build" / "measured")))
+
+
 def kept(measure: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(measure)
     def remembered(*arguments: object) -> Any:
-        store = Store(Path(os.environ.get("NERFR_MEASURED", ROOT / "build" / "measured")))
         name = "-".join(map(str, [measure.__name__, *arguments])).replace("/", "-")
-        content = store.remembered(name, lambda: json.dumps(measure(*arguments)).encode())
+        content = store().remembered(name, lambda: json.dumps(measure(*arguments)).encode())
         print(name, content.decode(), flush=True)
         return json.loads(content)
 

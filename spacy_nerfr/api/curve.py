@@ -34,7 +34,7 @@ def learning_curve(run: Run) -> list[Point]:
             (first_tokens(rest, round(share * sum(map(len, rest)))) if rest else [], held)
             for rest, held in splits
         ]
-        if all(has_entities(docs) and held for docs, held in parts):
+        if parts and all(has_entities(docs) and held for docs, held in parts):
             tallies.append(Scores.pooled([try_out(run, *part) for part in parts]).by_unit)
             counts = count([doc for docs, _ in parts for doc in docs])
             sizes.append((round(counts.sentences / len(parts)), round(counts.tokens / len(parts))))

@@ -1,12 +1,13 @@
 """`spacy_nerfr.train`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.option_names import naming_keywords
@@ -20,6 +21,7 @@ from .run import Run, check_output
 from .sources import Source, files_in, listed
 
 _File = str | PathLike[str] | None
+_NEED_DATA = {"any_case", "gazetteer", "nested", "pos", "raw_text"}
 
 
 @naming_keywords()
@@ -76,9 +78,9 @@ def train_and_save(
     others: list[Source] = [*files_in(also), [doc for doc in also if isinstance(doc, Doc)]]
     with showing_progress(options.verbose):
         run = Run(options)
-        if not (data or also):
-            _check_without_data(run)
         own, dev_docs = Corpus(run.read(data)), run.read(dev)
+        if not (data or also):
+            _prepare_for_no_data(run, dev_docs)
         borrowed = [Corpus(run.read(each), is_gold=False) for each in others if each]
         run.fit([own, *borrowed], dev_docs).fit_linkers()
         estimated = estimate(run) if wants_scores else Estimate(None, "")
@@ -86,10 +88,12 @@ def train_and_save(
     return run, estimated
 
 
-def _check_without_data(run: Run) -> None:
+def _prepare_for_no_data(run: Run, dev: Sequence[Doc]) -> None:
+    """The starter's types take their names from `labels`, or else from the dev data."""
     if not run.recognizer.settings.starter:
         raise NerfrError("The training data is empty. Name a labelled file, or use --starter.")
-    for name in sorted(
-        {"any_case", "gazetteer", "nested", "pos", "raw_text"} & {*run.options.of_the_model}
-    ):
+    for name in sorted(_NEED_DATA.intersection(run.options.of_the_model)):
         warn(f"{flag(name)} needs labelled data to learn from, so it changes nothing here.")
+    in_dev = {label for doc in dev for *_, label in entities_of(doc)}
+    for label in sorted({*(run.options.reading.labels or {}).values()} or in_dev):
+        run.recognizer.add_label(label)

@@ -35,6 +35,7 @@ class Schedule(NamedTuple):
     margin   by how much more a name's tags should beat `O`
     bias     how freely the tags' biases move, beside the weights
     steps    of L-BFGS
+    novelty  how much more freely a tag moves if it has no weights yet
     """
 
     penalty: float
@@ -42,6 +43,7 @@ class Schedule(NamedTuple):
     margin: float
     bias: float
     steps: int
+    novelty: float = 1
 
     @property
     def temperature(self) -> float:
@@ -109,7 +111,9 @@ class LinearHead:
         # Tags move together if they have a type or a prefix in common.
         covariance = np.eye(len(own)) + _SAME_TYPE * np.equal.outer(own.label_of, own.label_of)
         covariance += _SAME_PREFIX * np.equal.outer(own.prefix_of, own.prefix_of)
+        is_new = ~self.weights.reshape(3, len(own), -1).any(axis=(0, 2))
         shared = np.linalg.cholesky(covariance).astype(np.float32)
+        shared[is_new] *= how.novelty
         spread = np.kron(np.diag(_WINDOW), shared)
 
         def move(point: Floats) -> None:

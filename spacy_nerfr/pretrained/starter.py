@@ -67,8 +67,8 @@ class Starter(NamedTuple):
             and given.reduction is None
         ):
             raise self._refusal()
-        own = replace(own, name=named.name, revision=None) if is_copy else own
-        return replace(given, encoder=replace(own, precision=named.precision))
+        revision = None if is_copy else own.revision
+        return replace(given, encoder=replace(named, revision=revision, layers=own.layers))
 
     def check(self, encoder: Encoder, lang: str | None) -> None:
         """`encoder` is pinned."""

@@ -33,9 +33,17 @@ from .trials import Encoded, learn
 # With more of the user's own words the network scores better. The linear head also needs all its
 # vectors in memory, at 3 kB a word.
 MOST_OWN_WORDS, MOST_WORDS = 50_000, 200_000
-# Chosen on dev splits. A head that goes on from another is held closer to it.
-_AFRESH = Schedule(penalty=100, cost=0, margin=2, bias=2, steps=25)
-_ONWARD = Schedule(penalty=400, cost=4, margin=1, bias=2, steps=20)
+# The schedules were chosen on dev splits, with 30 to 300 sentences.
+_FROM_STARTER = Schedule(penalty=2000, cost=4, margin=1, bias=8, steps=15, novelty=3)
+_MANY_NAMES = 800
+
+
+def _schedule(n_names: int) -> Schedule:
+    """A cost on wrong tags pays with many names. With a few dozen, it loses recall."""
+    grown = min(n_names / _MANY_NAMES, 1)
+    return Schedule(
+        100 + 200 * grown, cost=4 * grown, margin=2 + grown, bias=2 + 4 * grown, steps=25
+    )
 
 
 def with_encoder(
@@ -110,9 +118,9 @@ class _Heads:
                 logger.info("The starter knows none of your types, so it is not used.")
         head = prior or LinearHead.untrained(self._projection(sentences), data.tagset)
         head = replace(head, is_local=not isinstance(model, ChainModel))
-        how = _ONWARD if prior else _AFRESH
+        how = _FROM_STARTER if prior else _schedule(len(names.starts))
         head = head.trained(self.vectors, data, np.bincount(sentences), how)
-        return head, fixed_mix(model, len(names.starts))
+        return head, fixed_mix(model, len(names.starts), prior is not None)
 
     def network(self, model: Model) -> tuple[Head, Mix]:
         data, random = self.encoded.data, np.random.default_rng(self.settings.seed)
@@ -134,7 +142,8 @@ class _Heads:
             return self._taught(head, sentences, np.random.default_rng(self.settings.seed))
         new = [(-1, label) for label in data.tagset.labels if label not in before.labels]
         head = head.with_types([*enumerate(head.types), *new], data.tagset)
-        return head.trained(self.vectors, data, np.bincount(sentences), _ONWARD)
+        how = _schedule(len(data.tagset.spans(data.tags).starts))
+        return head.trained(self.vectors, data, np.bincount(sentences), how)
 
     def _taught(self, head: Head, sentences: Ints, random: np.random.Generator) -> Head:
         data, rows = self.encoded.data, self._rows(sentences)

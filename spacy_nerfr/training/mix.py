@@ -18,9 +18,10 @@ from spacy_nerfr.support.tally import f1
 
 from .trials import Encoded
 
-# Of the fixed mix, chosen on dev splits: the other features' share, and how it softens the sum.
-_SHARE, _SOFTENING = 0.06, 0.5
-_HEAVIEST = 50
+# Of the fixed mix, and chosen on dev splits. A share is for each cube root of the names.
+_SHARE, _SHARE_BESIDE_STARTER, _PENALTY = 0.06, 0.04, 0.4
+_SHARPEST, _SOFTEST = 0.7, 1.4
+_HEAVIEST = 50  # a model file holds weights and temperatures up to 100
 # Trial heads have less data, and ask for more weight than suits the real one: so none above 3.
 _WEIGHTS = (0.25, 0.5, 1, 2, 3)
 _PENALTIES = (0, 1, 2, 3, 4)  # on `O`, for each unit of weight
@@ -43,13 +44,17 @@ class Mix(NamedTuple):
         return model
 
 
-def fixed_mix(model: Model, n_names: int) -> Mix:
+def fixed_mix(model: Model, n_names: int, has_starter: bool) -> Mix:
     """For a linear head. The other features know only the labelled names, so count by those."""
-    share = min(_SHARE * max(n_names, 1) ** (1 / 3), 1)
+    size = max(n_names, 1) ** (1 / 3)
+    share = min((_SHARE_BESIDE_STARTER if has_starter else _SHARE) * size, 1)
     if not isinstance(model, ChainModel | LocalModel):  # a tree has no temperature
-        return Mix(min(1 / share, _WEIGHTS[-1]), 0, None)
+        weight = min(1 / share, _WEIGHTS[-1])
+        return Mix(weight, _PENALTY * weight, None)
+    # A head that has met few names is less sure than it should be.
+    softening = _SOFTEST if has_starter else float(np.clip(size / 4, _SHARPEST, _SOFTEST))
     weight = min(model.temperature / share, _HEAVIEST)
-    return Mix(weight, 0, weight * (1 + _SOFTENING * share))
+    return Mix(weight, _PENALTY * weight, softening * weight)
 
 
 def tried_mix(encoded: Encoded, model: Model, scores: Callable[[Ints, Ints], Floats]) -> Mix:

@@ -53,6 +53,15 @@ def test_with_no_file_it_gives_a_model_that_does_without_the_starters_file(tiny_
     assert explain_model(nlp)
 
 
+def test_with_no_file_types_take_the_names_in_the_dev_data_or_the_option(tiny_starter, run):
+    nlp = spacy_nerfr.train(lang="hi", starter=True, dev=relabelled(20, PER="NEP", LOC="Place"))
+    assert [label for _, label in found(nlp)] == ["NEP", "Place"]
+    options = "--labels", "PERSON", "--curve", "--folds", 3
+    code, _, err = run("train", "--starter", "--lang", "hi", *options, "-o", "model")
+    assert code == 0 and "PERSON = PER" in err
+    assert found(spacy.load("model")) == [(KNOWN_NAMES[0], "PERSON")]
+
+
 def test_without_it_training_needs_a_file(run):
     code, _, err = run("train", "--lang", "hi", "-o", "model")
     assert code == 1 and "--starter" in err and not Path("model").exists()
@@ -159,7 +168,8 @@ def test_a_folder_with_another_encoder_is_refused(tiny_starter, encoders):
 )
 def test_other_settings_are_refused_before_any_download(other):
     own = Starter.shipped()
-    assert own.settings(encoder_settings("xlm-roberta-base")) == own.settings(None)
+    assert own.settings(encoder_settings(own.encoder.name)) == own.settings(None)
+    assert own.settings(encoder_settings("xlm-roberta-base")).encoder.layers == 8
     with pytest.raises(NerfrError, match="only with its own encoder"):
         own.settings(encoder_settings(**{"name": own.encoder.name} | other))
 

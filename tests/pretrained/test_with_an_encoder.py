@@ -113,12 +113,11 @@ def test_with_little_data_no_trial_is_run_and_the_features_count_more_as_names_c
 
 def test_it_learns_from_partial_borrowed_and_nested_labels(encoder, kind):
     vocab = spacy.blank("hi").vocab
-    own = [
-        labelled(vocab, line) for line in ["राम/B-PER ने दिल्ली/? देखी", "भारत/B-ORG बैंक/I-ORG है"] * 9
-    ]
-    for doc in own[1::2]:
+    lines = ["राम/B-PER ने दिल्ली/? देखी", "भारत/B-ORG बैंक/I-ORG है", "पटना/B-LOC दूर है"]
+    own = [labelled(vocab, line) for line in lines * 6]
+    for doc in own[1::3]:
         doc.spans["sc"] = [Span(doc, 0, 2, "ORG"), Span(doc, 0, 1, "LOC")]
-    also = [labelled(vocab, line) for line in ["राम ने दिल्ली/B-LOC देखी", "यह बैंक है"] * 20]
+    also = [labelled(vocab, "राम ने दिल्ली/B-LOC देखी")] * 30
     nlp = spacy_nerfr.train(own, "hi", also=also, nested=True, encoder=encoder, config=BLIND)
     assert isinstance(head_of(nlp), kind)
     docs = [nlp(bare(doc)) for doc in own[:2]]
