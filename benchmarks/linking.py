@@ -105,7 +105,12 @@ def speed(run: Run) -> str:
     mentions = [[Mention(*span[:3]) for span in spans] for spans in gold]
     ours = Linker(nlp, "linker", threshold=0).fit(docs, lists)
     content = ours.to_bytes()
-    loading = median(cpu_seconds(ours.from_bytes, content) for _ in range(_REPEATS))
+
+    def load_and_start() -> None:
+        """Each type's index is made when its first mention comes."""
+        ours.from_bytes(content).revise_mentions(texts[:1], mentions[:1])
+
+    loading = median(cpu_seconds(load_and_start) for _ in range(_REPEATS))
     systems: dict[str, Linker | _Nearest] = {"scikit-learn": _Nearest(docs, lists), "ours": ours}
     works = [system.revise_mentions for system in systems.values()]
     accuracies = []
@@ -118,7 +123,8 @@ def speed(run: Run) -> str:
         [name, f"{100 * right:.1f}", f"{rate:,.0f}", f"{rate / rates[0]:.1f}"]
         for name, right, rate in zip(systems, accuracies, rates, strict=True)
     ]
-    caption = f"The linker is {len(content) / 1e6:.1f} MB, and loads in {loading:.2f} s."
+    size = f"The linker is {len(content) / 1e6:.1f} MB"
+    caption = f"{size}, and takes {loading:.2f} s to load and link one abstract."
     return table(["bc5cdr", "Accuracy", "Mentions a second", "Ratio"], rows, caption)
 
 

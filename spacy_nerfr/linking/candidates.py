@@ -106,10 +106,10 @@ def candidates_of(
     cases: Sequence[Case],
     dictionary: Dictionary,
     counts: Ints,
-    fitting: Callable[[str], Bools],
+    kinds_for: Callable[[str], Sequence[int]],
     width: int = WIDTH,
 ) -> Candidates:
-    """`counts` stands for the dictionary's own. `fitting` gives the entries that suit a label."""
+    """`counts` stands for the dictionary's own."""
     readings = [
         (number, name, way)
         for number, case in enumerate(cases)
@@ -121,7 +121,7 @@ def candidates_of(
     wanted = [(cases[case].label, key_of[name], way == 1) for case, name, way in readings]
     queries = sorted(set(wanted))
     keys = [key for _, key, _ in queries]
-    matches = _matches(queries, dictionary, counts, fitting, width)
+    matches = _matches(queries, dictionary, counts, kinds_for, width)
 
     # From here on, a row is one match of one reading.
     numbers = {query: number for number, query in enumerate(queries)}
@@ -186,16 +186,14 @@ def _matches(
     queries: list[tuple[str, str, bool]],
     dictionary: Dictionary,
     counts: Ints,
-    fitting: Callable[[str], Bools],
+    kinds_for: Callable[[str], Sequence[int]],
     width: int,
 ) -> Matches:
     """queries: sorted, each a label, a key and whether it must match exactly."""
     parts, first = [], 0
     for label in dict.fromkeys(query[0] for query in queries):
         _, keys, is_strict = zip(*(query for query in queries if query[0] == label), strict=True)
-        allowed = fitting(label)
-        allowed[dictionary.n_listed :] &= counts[dictionary.n_listed :] > 0
-        found = dictionary.search(keys, ~np.array(is_strict), allowed, width)
+        found = dictionary.search(keys, ~np.array(is_strict), kinds_for(label), counts, width)
         parts.append(found._replace(queries=found.queries + first))
         first += len(keys)
     return Matches(*map(np.concatenate, zip(*parts, strict=True)))

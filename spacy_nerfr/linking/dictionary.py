@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from .variants import Synonyms, cuts_of
 JOINT = "|"  # between the ids of a mention of several concepts
 _FURTHEST = 0.3  # below the best cosine
 _LONGEST_KEY = 1000
+_MOST_SECTIONS = 32
 
 
 class Matches(NamedTuple):
@@ -88,7 +90,8 @@ class Dictionary:
         codes = to_codes(self.keys.content.decode())
         ends = np.flatnonzero(codes == ord("\n"))
         keys = Strings(codes, np.append(0, ends[:-1] + 1), ends)
-        self._index, self.digests = TrigramIndex(keys), Digests.of(keys)
+        self._strings, self.digests = keys, Digests.of(keys)
+        self._sections = lru_cache(maxsize=_MOST_SECTIONS)(self._section)
         self._by_letters, self._by_words = map(_Groups, self.digests[:2])
         self.is_listed, self.mentioned = (
             np.arange(len(ends)) < self.n_listed,
@@ -109,19 +112,29 @@ class Dictionary:
         label, id = self.labels[self.kinds[entry]], self.ids[int(self.concepts[entry])]
         return self.names[entry], self.keys[entry], label, id
 
-    def search(self, keys: Sequence[str], is_loose: Bools, allowed: Bools, width: int) -> Matches:
-        """is_loose: (keys,), those that may match other than exactly. allowed: (entries,).
+    def _section(self, kinds: tuple[int, ...]) -> tuple[Bools, Ints, TrigramIndex]:
+        """What is rare among diseases is not among chemicals, so each has an index of its own."""
+        entries = np.flatnonzero(is_inside := np.isin(self.kinds, kinds))
+        return is_inside, entries, TrigramIndex(self._strings.take(entries))
 
+    def search(
+        self, keys: Sequence[str], is_loose: Bools, kinds: Sequence[int], counts: Ints, width: int
+    ) -> Matches:
+        """is_loose: (keys,), those that may match other than exactly.
+
+        A mention's entry is hidden if it has none of `counts`.
         `width` is the number of entries that may match a key by their spelling alone.
         """
-        strings = Strings.of(keys)
+        is_inside, inside, index = self._sections(tuple(kinds))
+        allowed, strings = is_inside.copy(), Strings.of(keys)
+        allowed[self.n_listed :] &= counts[self.n_listed :] > 0
         digests = Digests.of(strings)
         exact = self._by_letters.find(digests.letters, allowed)
         is_open = is_loose & (strings.lengths <= _LONGEST_KEY)
         is_open[exact[0]] = False
         others = np.flatnonzero(is_open)
 
-        which, like = self._index.promising(strings.take(others), allowed, width)
+        which, like = index.promising(strings.take(others), allowed[is_inside], width)
         cuts = [(q, stem, len(end)) for q in others.tolist() for stem, end in cuts_of(keys[q])]
         stems = Digests.of(Strings.of([stem for _, stem, _ in cuts])).letters
         cut, stem_entries = self._by_letters.find(stems, allowed)
@@ -131,7 +144,7 @@ class Dictionary:
         swap, swap_entries = self._by_words.find(digests.words[swapped] + changes, allowed)
 
         queries = [exact[0], others[which], _column(cuts, 0)[cut], swapped[swap]]
-        entries = [exact[1], like, stem_entries, swap_entries]
+        entries = [exact[1], inside[like], stem_entries, swap_entries]
         every = np.concatenate(queries) << 32 | np.concatenate(entries)
         pairs, places = np.unique(every, return_inverse=True)
         *_, at_cut, at_swap = np.split(places, np.cumsum([len(each) for each in entries[:-1]]))
@@ -140,7 +153,9 @@ class Dictionary:
 
         asked, found = pairs >> 32, pairs & 0xFFFFFFFF
         is_exact, shares = ~is_open[asked], np.ones((len(pairs), 2))
-        shares[~is_exact] = self._index.shares(strings, asked[~is_exact], found[~is_exact])
+        shares[~is_exact] = index.shares(
+            strings, asked[~is_exact], inside.searchsorted(found[~is_exact])
+        )
         kept = (gaps(asked, shares) < _FURTHEST) | (lengths > 0) | (usual > 0)
         return Matches(asked, found, is_exact, shares, lengths, usual).take(kept)
 

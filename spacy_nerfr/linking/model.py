@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from spacy_nerfr.corpus.mention import Mention
-from spacy_nerfr.support.arrays import Bools, Floats, Ints
+from spacy_nerfr.support.arrays import Floats, Ints
 
 from .candidates import DEFAULT_WEIGHTS, WIDTH, Case, candidates_of, cases_in
 from .dictionary import JOINT, Dictionary
@@ -60,20 +59,11 @@ class LinkModel:
     fits: dict[str, list[int]]
     unclaimed: list[int]
 
-    def __post_init__(self) -> None:
-        self._entries_of = lru_cache(maxsize=32)(
-            lambda kinds: np.isin(self.dictionary.kinds, kinds)
-        )
-
     def kinds_for(self, label: str) -> Sequence[int]:
         """Those that a mention of this type may be linked to."""
         labels = self.dictionary.labels
         same = [n for n, own in enumerate(labels) if own.casefold() == label.casefold()]
         return self.fits.get(label) or same or self.unclaimed
-
-    def fitting(self, label: str) -> Bools:
-        """(entries,): those of these kinds."""
-        return self._entries_of(tuple(self.kinds_for(label))).copy()
 
     def link(
         self, texts: Sequence[str], mentions: Sequence[Sequence[Mention]], threshold: float
@@ -117,7 +107,7 @@ class LinkModel:
         if not cases:
             return links
         dictionary = self.dictionary
-        found = candidates_of(cases, dictionary, counts, self.fitting, width)
+        found = candidates_of(cases, dictionary, counts, self.kinds_for, width)
         own, concepts = found.probabilities(self.weights), dictionary.concepts[found.entries]
         # A concept has the probability of all its entries, and is shown by the best of them.
         _, pair = np.unique(found.cases << 32 | concepts, return_inverse=True)

@@ -117,7 +117,7 @@ def _folds(answers: Sequence[Answer], seen: Ints, dictionary: Dictionary) -> Ite
 def _fitted_weights(model: LinkModel, folds: Sequence[_Fold]) -> Floats:
     dictionary, parts, first = model.dictionary, [], 0
     for cases, ids, counts in folds:
-        found = candidates_of(cases, dictionary, counts, model.fitting)
+        found = candidates_of(cases, dictionary, counts, model.kinds_for)
         pairs = zip(found.cases.tolist(), dictionary.concepts[found.entries].tolist(), strict=True)
         is_right = np.array(
             [ids_in(dictionary.ids[c]) == ids[case] for case, c in pairs], dtype=bool
