@@ -20,6 +20,7 @@ JOINT = "|"  # between the ids of a mention of several concepts
 _FURTHEST = 0.3  # below the best cosine
 _LONGEST_KEY = 1000
 _MOST_SECTIONS = 32
+_TEXTS = ("names", "keys", "ids")
 
 
 class Matches(NamedTuple):
@@ -93,10 +94,8 @@ class Dictionary:
         self._strings, self.digests = keys, Digests.of(keys)
         self._sections = lru_cache(maxsize=_MOST_SECTIONS)(self._section)
         self._by_letters, self._by_words = map(_Groups, self.digests[:2])
-        self.is_listed, self.mentioned = (
-            np.arange(len(ends)) < self.n_listed,
-            np.flatnonzero(self.counts),
-        )
+        self.is_listed = np.arange(len(ends)) < self.n_listed
+        self.mentioned = np.flatnonzero(self.counts)
         is_first = np.diff(np.maximum.accumulate(self.concepts), prepend=-1) > 0
         self.is_preferred, self._firsts = is_first & self.is_listed, np.flatnonzero(is_first).data
         if len(self._firsts) != len(self.ids):
@@ -153,9 +152,8 @@ class Dictionary:
 
         asked, found = pairs >> 32, pairs & 0xFFFFFFFF
         is_exact, shares = ~is_open[asked], np.ones((len(pairs), 2))
-        shares[~is_exact] = index.shares(
-            strings, asked[~is_exact], inside.searchsorted(found[~is_exact])
-        )
+        loose = np.flatnonzero(~is_exact)
+        shares[loose] = index.shares(strings, asked[loose], inside.searchsorted(found[loose]))
         kept = (gaps(asked, shares) < _FURTHEST) | (lengths > 0) | (usual > 0)
         return Matches(asked, found, is_exact, shares, lengths, usual).take(kept)
 
@@ -184,9 +182,6 @@ class Dictionary:
         if len(data["names"]) != size:
             raise ValueError("some names are missing")
         return cls(**data)
-
-
-_TEXTS = ("names", "keys", "ids")
 
 
 def ids_in(joined: str) -> frozenset[str]:
