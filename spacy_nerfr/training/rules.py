@@ -65,7 +65,7 @@ def _tagged(encoded: Encoded, trial: Trial) -> tuple[Analysis, TrainingSet, Ints
     """The Docs with a held-out sentence, whole, for their definitions; and its rows among them."""
     data, whole = encoded.data, encoded.text
     owners = whole.doc_of(whole.tokens)
-    numbers = np.unique(owners[trial.rows])
+    numbers = np.union1d([0], owners[trial.rows])  # only the first's vocabulary has every word
     rows = np.flatnonzero(np.isin(owners, numbers))
     text = Text([whole.docs[n] for n in numbers], whole.table, whole.reach, for_training=True)
     evidence = trial.model.evidence(data.features[rows])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 import spacy_nerfr
 from spacy_nerfr.decoding.abbreviations import definitions_in, long_form
@@ -69,7 +70,7 @@ def test_a_name_takes_in_its_bracket_or_is_dropped():
     ]
 
 
-def abstracts(count, seed, is_consistent=True):
+def abstracts(count, seed, is_consistent=True, vocab=VOCAB):
     """Only its long form tells whether a short form is a name."""
     draw = random.Random(seed)
     for _ in range(count):
@@ -80,13 +81,14 @@ def abstracts(count, seed, is_consistent=True):
             own = f"B-{tag}" if tag and is_consistent else "O"
             words += [first, second, last, "(", short, ")", "is", "it", ".", "So", short, "."]
             tags += [*(f"{p}-{tag}" if tag else "O" for p in "BII"), "O", own, *"OOOOO", own, "O"]
-        yield Doc(VOCAB, words, ents=tags)
+        yield Doc(Vocab() if vocab is None else vocab, words, ents=tags)
 
 
 def test_the_rule_is_kept_where_it_helps_and_is_saved(tmp_path):
     # With no features of the document, so that the rule alone can know.
     config = {"features": {"document": False}}
-    spacy_nerfr.train(abstracts(60, 0), "en", optimize="accuracy", config=config, output=tmp_path)
+    docs = abstracts(60, 0, vocab=None)  # a trial's first Doc need not know the others' words
+    spacy_nerfr.train(docs, "en", optimize="accuracy", config=config, output=tmp_path)
     nlp, test = spacy.load(tmp_path), list(abstracts(30, 1))
     ner = nlp.get_pipe("nerfr")
     assert ner.tagger.consistency == ("short forms",)
