@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
@@ -197,11 +198,6 @@ class Folder:
         if self._settings_file.exists():
             content = self._settings_file.read_bytes().removeprefix(BOM_UTF8)
             self.settings = _read(Settings, content, str(self._settings_file))
-        if self.settings.lang != lang:
-            raise NerfrError(
-                f"{self.path} was begun with --lang {self.settings.lang}. "
-                "Give that, or another folder."
-            )
         content = self.labels.read_bytes() if self.labels.exists() else b""
         *lines, last = content.removeprefix(BOM_UTF8).split(b"\n")
         for number, line in enumerate(lines, start=1):
@@ -214,6 +210,15 @@ class Folder:
         elif last:  # a crash cut it short, so it was never acknowledged
             self._size -= len(last)
             os.truncate(self.labels, self._size)
+        if not self.answers:  # so a mistyped option does not stick
+            self.settings = Settings(lang=lang, token=self.settings.token)
+        if self.settings.lang != lang:
+            raise NerfrError(
+                f"{self.path} was begun with --lang {self.settings.lang}. "
+                "Give that, or another folder."
+            )
+        for draft in self.path.glob(".model.*.new"):  # a kill left it
+            shutil.rmtree(draft, ignore_errors=True)
         self._append(b"")  # a folder that cannot be written fails now
         self.add_types(e.label for each in self.answers.values() for e in each.ents or ())
 

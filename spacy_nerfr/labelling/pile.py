@@ -78,7 +78,9 @@ class Pile:
     def shuffled(self) -> Iterator[Sentence]:
         """Each sentence once, in a new order each time."""
         for passages in self._shuffled_passages():
-            sentences = self._sentences(passages)
+            # In parts, so that a request does not wait long for the tokenizer.
+            parts = (passages[first::10] for first in range(min(10, len(passages))))
+            sentences = [sentence for part in parts for sentence in self._sentences(part)]
             yield from map(sentences.__getitem__, self._random.permutation(len(sentences)).tolist())
 
     def sample(self, characters: int) -> list[str]:

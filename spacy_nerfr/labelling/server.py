@@ -95,12 +95,15 @@ def application(session: Session, distiller: Distiller) -> Starlette:
 def listen(port: int | None) -> socket.socket:
     """On loopback. With no port, the usual one, so that an open page finds the server again."""
     try:
-        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+        listener = socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
     except OSError as error:
         if port is None:
             return listen(0)
         cause = "it is in use" if error.errno == errno.EADDRINUSE else "that is not allowed"
         raise NerfrError(f"Cannot listen on port {port}: {cause}. Give another --port.") from None
+    # asyncio sets this only on sockets of its own. Without it, each reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def server_for(session: Session, distiller: Distiller) -> uvicorn.Server:

@@ -181,6 +181,8 @@ def test_mistakes_on_the_command_line(run, tmp_path, monkeypatch):
             "--port", "0", "--label-studio", f"http://127.0.0.1:{deaf.getsockname()[1]}"
         )
     assert "does not answer" in error and "secret" not in error
-    with serving(tmp_path, [TEXT], "en") as labeller:
+    # None of that has stuck to the folder.
+    with serving(tmp_path, [TEXT], "bn", ["DAY"]) as labeller:
+        assert labeller.status()["types"] == ["DAY"]
         labeller.label(1)
-    assert "was begun with --lang en" in refusal(lang="hi")
+    assert "was begun with --lang bn" in refusal()
