@@ -1,5 +1,6 @@
 """The sections on `nerfr label`, with a simulated labeller who knows the corpus's labels."""
 
+import os
 import random
 import re
 import subprocess
@@ -25,15 +26,16 @@ from spacy_nerfr.labelling.models import Learner
 from spacy_nerfr.labelling.pile import Pile
 from spacy_nerfr.labelling.session import Session
 from spacy_nerfr.language.detokenize import natural_spaces
+from spacy_nerfr.pretrained.cache import FILE_VARIABLE
 from spacy_nerfr.support.tally import f1
 
-from .corpora import Corpus, load, sentences
+from .corpora import load, sentences
 from .page import table
 from .run import Run
 
 _ANSWERS, _WITH_STARTER, _MILLION = 300, 100, 1_000_000
 # The labeller answers this many while the model learns once. A person is slower than that.
-_ANSWERS_A_FIT = 5
+_ANSWERS_A_FIT = 10
 _RUNS = 4
 
 
@@ -97,8 +99,8 @@ def labelled(lines: list[Line], options: Options, count: int, seed: int, scratch
     return session
 
 
-def simulate(corpus: Corpus, seed: int, scratch: Path) -> Outcome:
-    lines, test, options = as_typed(corpus.train), as_typed(corpus.test), Options(lang=corpus.lang)
+def simulate(lines: list[Line], test: list[Line], lang: str, seed: int, scratch: Path) -> Outcome:
+    options = Options(lang=lang)
     session = labelled(lines, options, _ANSWERS, seed, scratch)
     answers, status = session.labelled(), session.status()
     asked = {each.origin["line"] - 1 for each in answers}
@@ -116,7 +118,8 @@ def simulate(corpus: Corpus, seed: int, scratch: Path) -> Outcome:
 def gain(run: Run) -> str:
     rows = []
     for corpus in run.corpora("hi", "bn", "es"):
-        runs = [simulate(corpus, seed, run.scratch) for seed in range(_RUNS)]
+        lines, test = as_typed(corpus.train), as_typed(corpus.test)
+        runs = [simulate(lines, test, corpus.lang, seed, run.scratch) for seed in range(_RUNS)]
         ours, peer, rest = (mean(column) for column in [*zip(*runs, strict=True)][:3])
         shown, low, high = np.mean([each.shown for each in runs], axis=0)
         held = sum(each.shown[1] <= each.rest <= each.shown[2] for each in runs)
@@ -130,6 +133,7 @@ def gain(run: Run) -> str:
 
 def with_starter(run: Run) -> str:
     corpus, options = load("mr"), Options(lang="mr", starter=True)
+    os.environ.setdefault(FILE_VARIABLE, str(run.scratch / "vectors"))  # the runs share them
     lines, test = as_typed(corpus.train), as_typed(corpus.test)
     counts = [(0, 0), *((_WITH_STARTER, seed) for seed in range(run.seeds))]
     none, *f1s = (f1_on(labelled(lines, options, *c, run.scratch).model.nlp, test) for c in counts)

@@ -139,18 +139,22 @@ def choose_sentences(
     jobs: int = 1,
     scheduler: str | None = None,
     code: Path | None = None,
+    labelled: Sequence[Doc] = (),
 ) -> list[Sentence]:
     """The best first, each text once, and none that is `taken`. Memory grows only with `count`.
 
     "words" wants doubt about frequent words that the sentences before lack. "doubt" cares less
-    how frequent they are, and may ask about one again.
+    how frequent they are, and may ask about one again. A word counts less the more often the
+    `labelled` Docs have it: doubt that outlasts many labels is seldom cured by one more.
     """
+    orths = np.concatenate([np.zeros(0, np.uint64), *(doc.to_array("ORTH") for doc in labelled)])
+    met = np.unique((orths % _BUCKETS).astype(np.int64), return_counts=True)
     times, kept = np.zeros(_BUCKETS, dtype=np.int64), dict[str, Candidate]()
     spare = min(_SPARE_FOR_EACH * count, _MOST_SPARE)
 
     def best(count: int) -> dict[str, Candidate]:
         texts, pool = list(kept), list(kept.values())
-        places = covering(pool, times, count, by)
+        places = covering(pool, times, count, by, met)
         return {texts[place]: pool[place].settled() for place in places}
 
     settings, n_held = Settings("jsonl", threshold), 0
@@ -173,12 +177,18 @@ def choose_sentences(
 
 
 def covering(
-    pool: Sequence[Candidate], times: Ints, count: int, by: Ranking = "words"
+    pool: Sequence[Candidate],
+    times: Ints,
+    count: int,
+    by: Ranking = "words",
+    met: tuple[Ints, Ints] | None = None,
 ) -> Iterator[int]:
     """Each has the most doubt, for its length, about frequent words that those before it lack."""
     words = np.concatenate([np.zeros(0, dtype=int), *(each.words for each in pool)])
     weights, (power, left) = np.zeros(len(times)), _WORTH[by]
     weights[words] = times[words] ** power
+    if met:  # the words that are labelled already, and how often
+        weights[met[0]] /= np.sqrt(1 + met[1])
 
     def rank(place: int) -> tuple[float, int]:
         words, doubts, length, _ = pool[place]

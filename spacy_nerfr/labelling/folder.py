@@ -204,12 +204,12 @@ class Folder:
             if line.strip():
                 self._note(_read(Answer, line, f"{self.labels}:{number}"))
         self._size = len(content)
-        if _is_json(last):
-            self._note(_read(Answer, last, f"{self.labels}:{len(lines) + 1}"))
-            self._append(b"\n")
-        elif last:  # a crash cut it short, so it was never acknowledged
+        if _is_cut_short(last):  # so it was never acknowledged
             self._size -= len(last)
             os.truncate(self.labels, self._size)
+        elif last:
+            self._note(_read(Answer, last, f"{self.labels}:{len(lines) + 1}"))
+            self._append(b"\n")
         if not self.answers:  # so a mistyped option does not stick
             self.settings = Settings(lang=lang, token=self.settings.token)
         if self.settings.lang != lang:
@@ -223,12 +223,14 @@ class Folder:
         self.add_types(e.label for each in self.answers.values() for e in each.ents or ())
 
 
-def _is_json(line: bytes) -> bool:
+def _is_cut_short(line: bytes) -> bool:
+    """Whether it is the start of one of our own lines. Anything else may be someone's work."""
     try:
         json.loads(line)
     except ValueError:
-        return False
-    return True
+        begins_as_ours = b'{"id": "'.startswith(line.rstrip(b"\0")[:8])
+        return bool(line) and begins_as_ours and b"\r" not in line
+    return False
 
 
 def _read(model: type[_Model], content: bytes, place: str) -> _Model:

@@ -4,9 +4,9 @@ import threading
 import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
@@ -28,7 +28,7 @@ from spacy_nerfr.pipeline.loading import open_pipeline, recognizers_of, run_on
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import model_folder
 from spacy_nerfr.support.progress import logger, quietly
-from spacy_nerfr.training.corpora import Corpus
+from spacy_nerfr.training.corpora import Corpus, docs_of
 
 from .folder import Answer
 from .pile import key_of
@@ -49,6 +49,7 @@ class Model:
     def __init__(self, nlp: Language, lines: int, blank: Language, lock: threading.Lock) -> None:
         self.nlp, self.lines, self._lock = nlp, lines, lock
         self.recognizer = next(iter(recognizers_of(nlp)), None)
+        self.learned: Sequence[Doc] = ()  # not known of one that was saved
         self._tokenizer = blank.tokenizer
         if isinstance(nlp.tokenizer, FittedTokenizer):
             self._tokenizer = FittedTokenizer(blank.vocab, nlp.tokenizer.cutter)
@@ -68,8 +69,7 @@ class Model:
             return self._tokenizer(text)
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(NamedTuple):
     answer: Answer
     suggested: list[Mention]
     strength: float
@@ -80,10 +80,8 @@ class Learner:
 
     def __init__(self, options: Options, train: Sequence[Path]) -> None:
         self.options, self._run = options, Run(options)
-        self.lang, self.has_encoder = (
-            str(self._run.nlp.lang),
-            bool(self._run.trainer.settings.encoder),
-        )
+        self.lang = str(self._run.nlp.lang)
+        self.has_encoder = bool(self._run.trainer.settings.encoder)
         self._blank, self._blank_lock = blank_pipeline(self.lang), threading.Lock()
         self._fitting, self._reader = threading.Lock(), self._run.another().nlp
         self._docs: dict[str, tuple[Answer, Doc]] = {}
@@ -111,12 +109,14 @@ class Learner:
     def fit(
         self, answers: Sequence[Answer], types: Sequence[str], lines: int, folder: Path
     ) -> Model:
-        with self._fitting, quietly():
+        # Before any answer, what training has to say is about the user's options and files.
+        with self._fitting, quietly() if lines else nullcontext():
             if run := self._fitted(answers, types, self._run.nlp.tokenizer):
                 run.nlp.meta[_LINES] = lines
                 run.finish(None, folder)
-                self._run = run
-                return self._model(run.nlp, lines)
+                self._run, model = run, self._model(run.nlp, lines)
+                model.learned = docs_of(run.trainer.corpora)
+                return model
             nlp = blank_pipeline(self.lang)
             nlp.meta[_LINES] = lines
             with model_folder(folder) as draft:
@@ -150,9 +150,8 @@ class Learner:
                 run = self._fitted(rest, types) if held else None
                 if not run:
                     continue
-                tokens = Columns.of_docs(
-                    docs := [run.nlp.make_doc(a.text) for a in held], docs[0].vocab.strings
-                )
+                docs = [run.nlp.make_doc(each.text) for each in held]
+                tokens = Columns.of_docs(docs, run.nlp.vocab.strings)
                 found = run.recognizer.find(docs, scored=True)
             sureness = found.analyses[0].document_confidence()
             for answer, mentions, sure in zip(held, found.mentions(tokens), sureness, strict=True):
@@ -167,10 +166,8 @@ class Learner:
         """The last fit's `tokenizer` is kept if it still suits. It is for one thread only."""
         if not (self.options.starter or self.given or any(each.ents for each in answers)):
             return None
-        own, given = (
-            Corpus(self._read(answers)),
-            Corpus(self.given, types=frozenset(self._given_types)),
-        )
+        own = Corpus(self._read(answers))
+        given = Corpus(self.given, types=frozenset(self._given_types))
         run = self._run.another()
         run.nlp.tokenizer = tokenizer or run.nlp.tokenizer
         for each in types if self.options.starter else ():  # also those that no answer has yet

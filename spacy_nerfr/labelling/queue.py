@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count, islice
 
-from spacy.language import Language
-
 from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.bulk.uncertainty import choose_sentences
 from spacy_nerfr.support.progress import quietly
@@ -93,16 +91,17 @@ class Window:
         self._coming = chain.from_iterable(pile.shuffled() for _ in count())
         self._is_free, self._sentences, self.is_filling = is_free, list[Sentence](), True
 
-    def best(self, nlp: Language, staying: list[Sentence]) -> list[Sentence]:
-        """Those that would teach `nlp` most, the best first."""
+    def best(self, model: Model, staying: list[Sentence]) -> list[Sentence]:
+        """Those that would teach the model most, the best first."""
         kept = {each.key: each for each in (*staying, *self._sentences) if self._is_free(each)}
         looked = islice(self._coming, _MOST_LOOKS)
         unseen = (each for each in looked if each.key not in kept and self._is_free(each))
         fresh = {each.key: each for each in _first(unseen, self._slide)}
         self._sentences = window = _first(iter((fresh | kept).values()), self._size)
         self.is_filling = bool(fresh) and len(window) == len(fresh) + len(kept)
+        batch = Batch.of([each.text for each in window])
         with quietly():
-            chosen = choose_sentences(nlp, [Batch.of([each.text for each in window])], _BEST)
+            chosen = choose_sentences(model.nlp, [batch], _BEST, labelled=model.learned)
         return [window[each.number - 1] for each in chosen]
 
 

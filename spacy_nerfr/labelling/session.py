@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from spacy_nerfr.corpus.log import quoted
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
 
@@ -113,11 +114,8 @@ class Session:
             for each in self.learner.listed(model, text)
             if each.label in types and counts[each.label] < _NAMES_TO_LEARN_A_TYPE
         ]
-        kept = (
-            m
-            for m in found
-            if all(x[:3] == m[:3] or x.end <= m.start or m.end <= x.start for x in listed)
-        )
+        # A list wins, but where the model agrees with it, the model's score is kept.
+        kept = (m for m in found if all(x[:3] == m[:3] or _are_apart(x, m) for x in listed))
         by_place = {each[:2]: each for each in (*listed, *kept)}
         return [each.to_json() for _, each in sorted(by_place.items())]
 
@@ -190,13 +188,10 @@ class Session:
         return [_listed(each) for each in answers[:end][::-1][:_LISTED]]
 
     def doubts(self) -> list[Json]:
-        doubts = sorted(
-            self.learner.doubts(self.labelled(), self.folder.types), key=lambda each: -each.strength
-        )
+        doubts = self.learner.doubts(self.labelled(), self.folder.types)
         return [
-            _listed(each.answer)
-            | {"suggested": [m._replace(score=None).to_json() for m in each.suggested]}
-            for each in doubts[:_LISTED]
+            _listed(answer) | {"suggested": [m._replace(score=None).to_json() for m in suggested]}
+            for answer, suggested, _ in sorted(doubts, key=lambda each: -each.strength)[:_LISTED]
         ]
 
     def search(self, word: str) -> list[Json]:
@@ -263,11 +258,15 @@ class Session:
         with self._lock:
             # Those that will be drawn at random go along, for the encoder to meet them early.
             staying = [*queue.upcoming(2), *queue.best]
-        best = self._window.best(self.model.nlp, staying)
+        best = self._window.best(self.model, staying)
         # While there is room, a labeller's thinking time goes to filling it.
         self._wants_choice = self._window.is_filling
         with self._lock:
             queue.best = best
+
+
+def _are_apart(one: Mention, other: Mention) -> bool:
+    return one.end <= other.start or other.end <= one.start
 
 
 def _listed(answer: Answer) -> Json:

@@ -91,3 +91,10 @@ def test_sentences_keep_the_tokens_that_they_came_with(run, model):
     out = run("tag", model, "in.conll", "--uncertain", 5, "--to", "conll")[1]
     words = [line.split("\t")[0] for line in out.splitlines() if line and "DOCSTART" not in line]
     assert sorted(words) == ["a-b.", "c", "d,e"]
+
+
+def test_a_word_that_is_often_labelled_counts_less(trained):
+    batch = Batch.of(["ज़ोर्बा", "क्विटो"])
+    first, second = (each.text for each in choose_sentences(trained, [batch], 2))
+    labelled = [trained.make_doc(first)] * 10_000
+    assert choose_sentences(trained, [batch], 1, labelled=labelled)[0].text == second

@@ -6,7 +6,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 import spacy
@@ -137,6 +137,19 @@ def test_a_line_that_a_crash_cut_short_is_dropped_wherever_it_ends(tmp_path):
             folder.add(answers[2])
         ids = [json.loads(line)["id"] for line in folder.labels.read_bytes().splitlines()]
         assert ids == list("abc" if size >= len(whole) - 1 else "ac")
+
+
+@pytest.mark.parametrize(
+    "line_end, encoding, is_read",
+    [("\r\n", "utf-8-sig", True), ("\r", "utf-8", False), ("\n", "utf-16", False)],
+)
+def test_a_file_that_an_editor_saved_is_never_cut(tmp_path, line_end, encoding, is_read):
+    lines = [json.dumps({"id": id, "text": id, "ents": []}) for id in "ab"]
+    (tmp_path / "labels.jsonl").write_bytes(content := line_end.join(lines).encode(encoding))
+    outcome = nullcontext() if is_read else pytest.raises(NerfrError, match="jsonl:1: Invalid JSON")
+    with outcome, closing(Folder(tmp_path, "en")) as folder:
+        assert list(folder.answers) == ["a", "b"]
+    assert (tmp_path / "labels.jsonl").read_bytes().startswith(content)
 
 
 @pytest.mark.parametrize(

@@ -253,12 +253,12 @@ const actions = {
 const ANYWHERE = { l: "label", a: "answers", r: "review", "/": "search", "?": "help" };
 const IN_THE_EDITOR = {
   Enter: "accept", s: "skip", b: "back", z: "undo", w: "why", t: "addType", u: "useSuggestion",
-  Delete: "remove", Backspace: "remove", "[": "shorten", "{": "shorten", "]": "lengthen", "}": "lengthen",
+  Delete: "remove", Backspace: "remove", "[": "shorten", "]": "lengthen",
 };
 
-/** With a Bengali or Urdu layout, a key counts as the Latin one in its place. */
+/** With a Bengali or Urdu layout, a key counts as the one in its place on an English keyboard. */
 function keyOf({ key, code, shiftKey }) {
-  if (/^[a-z/?[\]{}]$/i.test(key) && (key > "z" || /[a-z/?]/i.test(key) || !shiftKey)) return key.toLowerCase();
+  if (/^[a-z/?]$/i.test(key) && !code.startsWith("Digit")) return key.toLowerCase();
   const marks = { BracketLeft: "[", BracketRight: "]", Slash: shiftKey ? "?" : "/" };
   return code.match(/^(?:Key|Digit)(.)$/)?.[1].toLowerCase() ?? marks[code] ?? key;
 }
