@@ -12,6 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.corpus.formats.html import marked_up
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.decoding.analysis import Analysis
 from spacy_nerfr.decoding.tagger import Tagger
 from spacy_nerfr.features.featurizer import Featurizer
@@ -94,7 +95,7 @@ def _in_context(mention: DocSpan, scores: Scores) -> str:
     # Whole words only, since half a syllable is unreadable.
     before = "… " + before.partition(" ")[2] if start > CONTEXT else before
     after = after.rpartition(" ")[0] + " …" if len(text) > end + CONTEXT else after
-    name = marked_up(text[start:end], [{"start": 0, "end": end - start, "label": label}])
+    name = marked_up(text[start:end], [Mention(0, end - start, label)])
     return html_text(before) + name + html_text(after)
 
 

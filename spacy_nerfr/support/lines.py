@@ -21,6 +21,16 @@ CHUNK_BYTES = 1 << 18
 # Each needless conversion to Windows line ends adds a carriage return.
 _LINE_END = re.compile(r"(\r{0,3}\n|\r)")
 _LINE_FEED = re.compile("(\n)")  # ten times as quick
+# By their first bytes. No --encoding would help with these.
+_NOT_TEXT = {
+    "an archive or a workbook. Unpack it": re.compile(
+        rb"PK\x03\x04|\x1f\x8b|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf|Rar!\x1a"
+    ),
+    "a PDF or an Office file. Copy its text out": re.compile(rb"%PDF-\d|\xd0\xcf\x11\xe0"),
+    "Parquet, Arrow or a database. Export it as JSON Lines": re.compile(
+        rb"PAR1\x15|ARROW1\0|\xff{4}..\0\0|SQLite format 3\0"
+    ),
+}
 _NAME_THE_ENCODING = (
     "Name the file's encoding with --encoding (such as utf-16 or latin-1). "
     "That applies to all the command's data files; if theirs differ, save them all as UTF-8."
@@ -65,10 +75,8 @@ def decoded(chunks: Iterable[bytes], name: str, encoding: str | None = None) -> 
         return NerfrError(f"{name}:{line}: {sign}this is not {encoding or 'UTF-8'} text. {remedy}")
 
     for place, data in enumerate(chain(chunks, [b""])):
-        if not place and data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
-            raise NerfrError(
-                f"{name}: this is an archive or a workbook. Unpack it, or save it as text or CSV."
-            )
+        if not place and (kind := next((k for k, s in _NOT_TEXT.items() if s.match(data)), None)):
+            raise NerfrError(f"{name}: this is {kind}, or save it as text or CSV.")
         try:
             text = decoder.decode(data, final=not data)
         except UnicodeError as error:

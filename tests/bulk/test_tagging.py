@@ -228,4 +228,5 @@ def test_json_lines_are_what_the_standard_library_writes():
         for record in ({"text": text}, {"id": [1], "text": text}, {"ents": 1, "text": text}):
             for own in ([], names, *([each] for each in odd)):
                 entry = Entry(None, record, own, predicted=True)
-                assert render([entry]).decode() == plain_json(record | {"ents": entry.ents}) + "\n"
+                ents = [each.to_json() for each in own]
+                assert render([entry]).decode() == plain_json(record | {"ents": ents}) + "\n"

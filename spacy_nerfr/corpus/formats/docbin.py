@@ -92,10 +92,8 @@ def _with_everything(entry: Entry) -> Doc:
     doc = entry.doc
     if entry.predicted and entry.fields:
         doc.user_data[FIELDS] = json.loads(json.dumps(entry.fields), parse_int=_packable)
-    if not entry.predicted and len(entry.ents) > len(entities_of(doc)):
-        spans = (
-            doc.char_span(e["start"], e["end"], e["label"], e.get("id", "")) for e in entry.ents
-        )
+    if not entry.predicted and len(entry.mentions) > len(entities_of(doc)):
+        spans = (doc.char_span(m.start, m.end, m.label, m.id) for m in entry.mentions)
         doc.spans[SPANS_KEY] = [span for span in spans if span is not None]
     return doc
 

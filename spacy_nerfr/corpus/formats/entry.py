@@ -40,11 +40,6 @@ class Entry:
         return self.record["text"]
 
     @property
-    def ents(self) -> list[dict[str, Any]]:
-        """The mentions, as JSON has them."""
-        return [each.to_json() for each in self.mentions]
-
-    @property
     def id(self) -> str:
         """The record's, or else its number."""
         values = (self.record.get(key) for key in _ID_KEYS)
@@ -77,13 +72,13 @@ def _annotates(key: str, items: list[Any]) -> bool:
     return key in SPAN_KEYS and not (items and all(classes))
 
 
-def edges(ents: Iterable[dict[str, Any]]) -> Iterator[tuple[int, dict[str, Any], bool]]:
-    """Each place where an entity opens (True) or closes, in order, the inner ones inside."""
-    opened: list[dict[str, Any]] = []
-    for entity in sorted(ents, key=lambda each: (each["start"], -each["end"])):
-        while opened and opened[-1]["end"] <= entity["start"]:
-            yield opened[-1]["end"], opened.pop(), False
-        if not opened or entity["end"] <= opened[-1]["end"]:  # brackets cannot cross
-            opened.append(entity)
-            yield entity["start"], entity, True
-    yield from ((entity["end"], entity, False) for entity in reversed(opened))
+def edges(mentions: Iterable[Mention]) -> Iterator[tuple[int, Mention, bool]]:
+    """Each place where a name opens (True) or closes, in order, the inner ones inside."""
+    opened: list[Mention] = []
+    for mention in sorted(mentions, key=lambda each: (each.start, -each.end)):
+        while opened and opened[-1].end <= mention.start:
+            yield opened[-1].end, opened.pop(), False
+        if not opened or mention.end <= opened[-1].end:  # brackets cannot cross
+            opened.append(mention)
+            yield mention.start, mention, True
+    yield from ((mention.end, mention, False) for mention in reversed(opened))

@@ -2,10 +2,10 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from spacy.displacy.templates import TPL_ENT, TPL_ENTS
 
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.support.escaping import html_text
 
 from .entry import Entry, edges
@@ -18,39 +18,39 @@ _PAGE_START = b"""<!DOCTYPE html>
 """
 
 
+def mark(entity: Mention, href: str = "") -> tuple[str, str]:
+    """A link cannot hold another, so `href` is on the label."""
+    label = f"<small><bdi>{html_text(entity.label)}</bdi></small>"
+    label = f'<a href="{html_text(href)}">{label}</a>' if href else label
+    return "<mark>", f" {label}</mark>"
+
+
 def marked_up(
     text: str,
-    ents: Iterable[dict[str, Any]],
-    around: Callable[[dict[str, Any]], tuple[str, str]] | None = None,
+    mentions: Iterable[Mention],
+    around: Callable[[Mention], tuple[str, str]] = mark,
     escaped: Callable[[str], str] = html_text,
 ) -> str:
     """`around` gives the HTML before and after an entity, which may be inside another."""
     parts, done = [], 0
-    for place, entity, opens in edges(ents):
-        parts += [escaped(text[done:place]), (around or _mark)(entity)[not opens]]
+    for place, entity, opens in edges(mentions):
+        parts += [escaped(text[done:place]), around(entity)[not opens]]
         done = place
     return "".join(parts) + escaped(text[done:])
 
 
-def _mark(entity: dict[str, Any]) -> tuple[str, str]:
-    """A link cannot hold another, so the entity's `href`, if it has one, is on its label."""
-    label = f"<small><bdi>{html_text(entity['label'])}</bdi></small>"
-    label = f'<a href="{html_text(entity["href"])}">{label}</a>' if "href" in entity else label
-    return "<mark>", f" {label}</mark>"
-
-
 def render(entries: Iterable[Entry]) -> bytes:
     """displaCy's own templates, since its renderer can show no entity inside another."""
-    contents = (marked_up(each.text, each.ents, _displacy_mark, _text) for each in entries)
+    contents = (marked_up(each.text, each.mentions, _displacy_mark, _text) for each in entries)
     before, after = TPL_ENTS.format(content="\0", dir="ltr").split("\0")
     before = before.replace("direction: ltr", "unicode-bidi: plaintext")
     return "".join(f"{before}{content}{after}<hr>\n" for content in contents).encode()
 
 
-def _displacy_mark(entity: dict[str, Any]) -> tuple[str, str]:
-    label = html_text(f"{entity['label']} {entity.get('id', '')}".strip())
-    mark = TPL_ENT.format(bg=_colour(entity["label"]), text="\0", label=label, kb_link="")
-    before, after = mark.split("\0")
+def _displacy_mark(entity: Mention) -> tuple[str, str]:
+    label = html_text(f"{entity.label} {entity.id}".strip())
+    whole = TPL_ENT.format(bg=_colour(entity.label), text="\0", label=label, kb_link="")
+    before, after = whole.split("\0")
     return before.strip(), after.strip()
 
 

@@ -11,8 +11,8 @@ def render(entries: Iterable[Entry]) -> bytes:
     lines = []
     for each in entries:
         text, line, done = each.record["text"], [], 0
-        for place, entity, opens in edges(each.ents):
-            label = f"{entity['label']} {entity.get('id', '')}".strip()
+        for place, entity, opens in edges(each.mentions):
+            label = f"{entity.label} {entity.id}".strip()
             line += [text[done:place], "[" if opens else f"]({label})"]
             done = place
         lines.append(plain("".join(line) + text[done:]).replace("\n", "\\n") + "\n")

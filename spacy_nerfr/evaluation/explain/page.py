@@ -5,7 +5,8 @@ from importlib.resources import files
 
 from spacy.tokens import Span
 
-from spacy_nerfr.corpus.formats.html import marked_up
+from spacy_nerfr.corpus.formats.html import mark, marked_up
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.support.escaping import html_text
 
 from .listings import Listing
@@ -35,8 +36,5 @@ def render_page(
 
 
 def _marked(text: str, ents: Sequence[Span]) -> str:
-    marks = (
-        {"start": each.start_char, "end": each.end_char, "label": each.label_, "href": f"#t{i}"}
-        for i, each in enumerate(ents)
-    )
-    return marked_up(text, marks)
+    links = {Mention(e.start_char, e.end_char, e.label_): f"#t{i}" for i, e in enumerate(ents)}
+    return marked_up(text, links, lambda each: mark(each, links[each]))

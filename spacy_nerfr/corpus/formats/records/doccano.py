@@ -46,6 +46,5 @@ def render(entries: Iterable[Entry]) -> bytes:
 def _spans(entry: Entry) -> list[list[Any]]:
     wide = [at for at, each in enumerate(entry.text) if each > "\uffff"]
     return [
-        [*(e[side] + bisect_left(wide, e[side]) for side in ("start", "end")), e["label"]]
-        for e in entry.ents
+        [*(at + bisect_left(wide, at) for at in (m.start, m.end)), m.label] for m in entry.mentions
     ]

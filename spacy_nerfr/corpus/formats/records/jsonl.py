@@ -38,7 +38,7 @@ def _predicted(entry: Entry) -> str:
         if (spelled := _SPELLED.get(score)) and not (id or concept or link_score is not None)
     ]
     if len(ents) < len(entry.mentions) or "ents" in record:
-        return to_json(record | {"ents": entry.ents}) + "\n"
+        return to_json(record | {"ents": [each.to_json() for each in entry.mentions]}) + "\n"
     fields = to_json(record)[:-1] if len(record) > 1 else '{"text": ' + _quoted(record["text"])
     return f'{fields}, "ents": [{", ".join(ents)}]}}\n'
 
@@ -53,7 +53,9 @@ def _labelled(entry: Entry) -> Record:
 
 
 def _by_character(entry: Entry) -> Record:
-    doc, record = entry.doc, entry.fields | {"text": entry.text, "ents": entry.ents}
+    # spaCy's own JSON has the id as `kb_id`.
+    ents = [m.to_json() | ({"kb_id": m.id} if m.id else {}) for m in entry.mentions]
+    doc, record = entry.doc, entry.fields | {"text": entry.text, "ents": ents}
     words = [token for token in doc if not token.is_space]
     runs = ([*run] for is_known, run in groupby(words, lambda t: t.ent_iob > 0) if not is_known)
     if unknown := [[run[0].idx, run[-1].idx + len(run[-1])] for run in runs]:

@@ -153,10 +153,9 @@ def _task(entry: Entry) -> Record:
     result = [
         {"id": f"e{number}", "from_name": "label", "to_name": "text", "type": "labels"}
         | {"value": {"start": start, "end": end, "text": entry.text[start:end], "labels": [label]}}
-        | ({"score": entity["score"]} if "score" in entity else {})
-        | ({"meta": {"text": [_ID_NOTE + entity["id"]]}} if "id" in entity else {})
-        for number, entity in enumerate(entry.ents, start=1)
-        for start, end, label in [(entity["start"], entity["end"], entity["label"])]
+        | ({} if score is None else {"score": score})
+        | ({"meta": {"text": [_ID_NOTE + id]}} if id else {})
+        for number, (start, end, label, score, id, *_) in enumerate(entry.mentions, start=1)
     ]
     task: Record = {"data": entry.fields | {"text": entry.text}}
     if entry.predicted:

@@ -74,7 +74,7 @@ def _task(entry: Entry) -> Record:
     """Prodigy refuses a span that is not on token edges, so the tokens are cut at every span."""
     text = entry.text
     edges = {edge for token in entry.doc for edge in (token.idx, token.idx + len(token))}
-    cuts = sorted(edges | {each[side] for each in entry.ents for side in ("start", "end")})
+    cuts = sorted(edges | {edge for each in entry.mentions for edge in (each.start, each.end)})
     covered = {at for token in entry.doc for at in range(token.idx, token.idx + len(token))}
     places = [(start, end) for start, end in pairwise(cuts) if start in covered]
     tokens = [
@@ -84,9 +84,9 @@ def _task(entry: Entry) -> Record:
     ]
     first, last = ({place[side]: i for i, place in enumerate(places)} for side in (0, 1))
     spans = [
-        {"kb_id" if key == "id" else key: value for key, value in e.items()}
-        | {"token_start": first[e["start"]], "token_end": last[e["end"]]}
-        for e in entry.ents
+        {"kb_id" if key == "id" else key: value for key, value in m.to_json().items()}
+        | {"token_start": first[m.start], "token_end": last[m.end]}
+        for m in entry.mentions
     ]
     task = entry.fields | {"text": text, "tokens": tokens}
     if entry.is_labelled:

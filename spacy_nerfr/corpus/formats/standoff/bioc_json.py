@@ -94,7 +94,7 @@ def document_of(entry: Entry) -> Record:
     text, fields = entry.text, entry.fields
     fields.pop("id", None)
     cut = len(title := str(fields.get("title", "")))
-    is_cut = not any(e["start"] <= cut < e["end"] for e in entry.ents)
+    is_cut = not any(each.start <= cut < each.end for each in entry.mentions)
     parts = [("paragraph", 0, len(text))]
     if title and is_cut and text.startswith(title + " ") and text[cut + 1 :]:
         parts = [("title", 0, cut), ("abstract", cut + 1, len(text))]
@@ -120,10 +120,12 @@ def _annotations(entry: Entry, start: int, end: int) -> list[Record]:
     return [
         {
             "id": str(number),
-            "infons": {name: str(each[key]) for key, name in names.items() if key in each},
-            "text": entry.text[each["start"] : each["end"]],
-            "locations": [{"offset": each["start"], "length": each["end"] - each["start"]}],
+            "infons": {
+                names[key]: str(value) for key, value in each.to_json().items() if key in names
+            },
+            "text": entry.text[each.start : each.end],
+            "locations": [{"offset": each.start, "length": each.end - each.start}],
         }
-        for number, each in enumerate(entry.ents)
-        if start <= each["start"] < end
+        for number, each in enumerate(entry.mentions)
+        if start <= each.start < end
     ]

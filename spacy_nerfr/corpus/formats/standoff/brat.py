@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from spacy_nerfr.corpus.formats.entry import Entry
 from spacy_nerfr.corpus.formats.marked import (
@@ -21,6 +20,7 @@ from spacy_nerfr.corpus.formats.marked import (
 from spacy_nerfr.corpus.formats.records.values import json_lines
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import quoted
+from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import new_folder
@@ -89,7 +89,7 @@ def _read_pair(path: Path, name: str, whole: Source) -> Iterator[Passage]:
 
 def render(entries: Iterable[Entry]) -> bytes:
     """Not yet BRAT: for each document, what `save` makes its two files of."""
-    return json_lines([id_of(each), _UNREADABLE.sub(" ", each.text), each.ents] for each in entries)
+    return json_lines([id_of(e), _UNREADABLE.sub(" ", e.text), e.mentions] for e in entries)
 
 
 def save(pieces: Iterable[bytes], path: Path | None) -> None:
@@ -98,9 +98,10 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
     records = (json.loads(line) for piece in pieces for line in piece.splitlines())
     seen, labels = Counter[str](), set[str]()
     with new_folder(path.with_suffix("") if path.suffix == ".ann" else path) as folder:
-        for name, text, ents in records:
+        for name, text, rows in records:
+            ents = [Mention(*row) for row in rows]
             name = unique(re.sub(r"[^\w-]", "_", name.removesuffix(".txt"))[:60], seen)
-            labels.update(_label(each["label"]) for each in ents)
+            labels.update(_label(each.label) for each in ents)
             links = count(1)
             lines = (
                 line for n, each in enumerate(ents, 1) for line in _lines(n, each, text, links)
@@ -116,15 +117,15 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
         )
 
 
-def _lines(number: int, entity: dict[str, Any], text: str, links: Iterator[int]) -> Iterator[str]:
+def _lines(number: int, entity: Mention, text: str, links: Iterator[int]) -> Iterator[str]:
     """BRAT wants a span that crosses a line break in pieces. Other parsers cut at tabs too."""
     unbroken = re.compile(rf"\S(?:[^{BREAKS}]*\S)?")
-    if not (pieces := list(unbroken.finditer(text, entity["start"], entity["end"]))):
+    if not (pieces := list(unbroken.finditer(text, entity.start, entity.end))):
         return
     places = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
     said = " ".join(piece[0] for piece in pieces)
-    yield f"T{number}\t{_label(entity['label'])} {places}\t{said}\n"
-    for id in filter(None, "".join(entity.get("id", "").split()).split("|")):
+    yield f"T{number}\t{_label(entity.label)} {places}\t{said}\n"
+    for id in filter(None, "".join(entity.id.split()).split("|")):
         id = id if ":" in id[1:-1] and not id.startswith(_NO_DATABASE) else _NO_DATABASE + id
         yield f"N{next(links)}\tReference T{number} {id}\t{said}\n"
 

@@ -79,15 +79,10 @@ def render(entries: Iterable[Entry]) -> bytes:
         title = title if text.startswith(title + " ") and text != title + " " else text
         lines += [f"{name}|t|{title}", f"{name}|a|{text[len(title) + 1 :]}"]
         rows = [
-            [e["start"], e["end"], text[e["start"] : e["end"]], e["label"], e.get("id") or "-"]
-            for e in each.ents
+            [m.start, m.end, text[m.start : m.end], m.label, m.id or "-"] for m in each.mentions
         ]
-        relations = None if each.predicted else each.record.get(_RELATIONS)
-        rows += (
-            [row for row in relations if isinstance(row, list)]
-            if isinstance(relations, list)
-            else []
-        )
+        if not each.predicted and isinstance(relations := each.record.get(_RELATIONS), list):
+            rows += [row for row in relations if isinstance(row, list)]
         lines += ["\t".join([name, *(on_one_line(str(cell)) for cell in row)]) for row in rows]
         lines.append("")
     return "".join(line + "\n" for line in lines).encode(errors="replace")
