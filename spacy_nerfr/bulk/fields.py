@@ -1,6 +1,5 @@
 """Finds the text and the id among the fields of a record, or the columns of a table."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +7,8 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
-from spacy_nerfr.corpus.formats.streams import Block, table_rows
+from spacy_nerfr.corpus.formats.records.shapes import TEXT_KEYS, rows_of
+from spacy_nerfr.corpus.formats.streams import MAX_TITLE_LINES, Block, headings_of, rows_under
 from spacy_nerfr.corpus.log import Log, quoted
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.lines import CHUNK_BYTES, read_blocks
@@ -17,12 +17,10 @@ from spacy_nerfr.support.progress import warn
 Record = dict[str, Any]
 _Place = TypeVar("_Place")
 
-# In any case. The first that a record has counts.
-_TEXT_KEYS, _ID_KEYS = ("text", "data", "content", "sentence"), ("id", "pmid")
-_SEPARATORS = ",\t;|"
-_NO_SEPARATOR = "\x1f"  # a table of one column has none, so its commas are text
-_MAX_TITLE_LINES, _MAX_LISTED, _MAX_LOOKED_AT = 10, 30, 1000
-_EMPTY, _LIST_OF_SPANS = re.compile(r"\Z"), re.compile(r"\s*\[\s*[\[\]{(]")
+_ID_KEYS = ("id", "pmid")  # in any case, as are TEXT_KEYS
+_MAX_LISTED, _MAX_LOOKED_AT = 30, 1000
+_EMPTY, _LIST_OF_SPANS = re.compile(r"\Z"), re.compile(r"\s*\[\s*[\[{(]")
+_OPEN_CELL = re.compile(r'(?:^|[,;\t|])"[^"]*\Z')
 _ENDS_A_SENTENCE = tuple(".?!।॥۔")
 _ABSENT: Any = object()
 
@@ -36,13 +34,24 @@ class Fields:
         self._keys: dict[str, None] = {}  # those met while a name was unseen
         self._n_looked_at = self._n_textless = self._first_textless = 0
 
-    def has_text(self, value: Any) -> bool:
-        """Whether a JSON value is texts, or holds one under a usual name."""
-        return any(isinstance(each, dict) and _text_key(each) for each in _records_in(value)[:1])
+    def has_text(self, block: Block) -> bool:
+        """Whether a JSON file's first record has a text under a usual name."""
+        return any(isinstance(r, dict) and _text_key(r) for _, r in self._unpacked(block)[:1])
+
+    def _unpacked(self, block: Block) -> Block:
+        """A file's only value may hold its records, as a data frame or a service's reply does."""
+        if len(block) == 1 and not self._keys and isinstance(value := block[0][1], dict):
+            own = [_value(value, name) for name in self.text_names or TEXT_KEYS]
+            own = [each for each in own if each is not _ABSENT]
+            # A record has a text, if perhaps under another name. BioC's passages are parts of one.
+            texts = own if self.text_names else [*own, *filter(_is_prose, value.values())]
+            if not any(map(_is_one_text, texts)) and "passages" not in value:
+                block = [(block[0][0], row) for row in rows_of(value, bool(own))] or block
+        return [(line, record) for line, value in block for record in _records_in(value)]
 
     def apply(self, block: Block) -> Block:
         """Each record with its `text` and its `id`."""
-        block = [(line, record) for line, value in block for record in _records_in(value)]
+        block = self._unpacked(block)
         if self._unseen or not self._keys:
             self._look_for_names([record for _, record in block if isinstance(record, dict)])
         records = ((line, self._record(record, line)) for line, record in block)
@@ -50,6 +59,9 @@ class Fields:
 
     def apply_to_citations(self, block: Block) -> Block:
         """As PubTator has them: the title, and as the text the title and the abstract."""
+        if self.id_name and self.id_name.lower() == "pmid":
+            del self._unseen[self.id_name]
+            self.id_name = None
         if self.text_names:
             return self.apply(block)
         for _, record in block:
@@ -66,17 +78,20 @@ class Fields:
                 f"records, and took it to be empty (first at line {self._first_textless})."
             )
 
-    def header_in(self, lines: Sequence[str]) -> tuple[int, str, list[str]] | None:
-        """Which of a table's first lines names its text, with its separator and its names."""
-        for number, line in enumerate(lines[: _MAX_TITLE_LINES + 1]):
-            separator, names = _header(line)
+    def header_in(self, lines: Sequence[str]) -> slice | None:
+        """Which of a table's first lines names its text. A heading may have line breaks."""
+        for first in range(min(len(lines), MAX_TITLE_LINES + 1)):
+            own = slice(first, _end_of_row(lines, first))
+            separator, names = headings_of("".join(lines[own]))
             row = dict.fromkeys(names, "")
             has_text = self.text_names or _text_key(row)
             if has_text and all(_key(row, name) for name in self._unseen):
                 # Under a line that is as wide, it is a row that happens to hold such words.
-                above = (sum(map(bool, each.strip().split(separator))) for each in lines[:number])
-                is_widest = max(above, default=0) < sum(map(bool, names))
-                return (number, separator, names) if is_widest else None
+                above = (
+                    each.strip().split(separator) for each in lines[:first] if each[:2] != "# "
+                )
+                widest = max((sum(map(bool, cells)) for cells in above), default=0)
+                return own if widest < sum(map(bool, names)) else None
         return None
 
     def lacks(self, keys: Iterable[str], noun: str) -> NerfrError:
@@ -87,6 +102,8 @@ class Fields:
         remedy = f"Name one with {option}"
         if absent not in self._unseen:
             remedy = "Name the one that holds the text with --text-field"
+        if noun == "column" and any(len(name.split()) > 3 for name in row):
+            remedy += ". If the file has no header, add one"
         return NerfrError(
             f"{self.log.name} has no {noun} {absent!r}. Its {noun}s are {listed}. {remedy}."
         )
@@ -106,6 +123,11 @@ class Fields:
             has_text = "text" in self._keys or any(map(_text_key, records))
         if records and (not has_text or self.id_name in self._unseen):
             raise self.lacks(self._keys, "field")
+        if not self.text_names and self._n_looked_at == len(records) > 0:  # the first block
+            key = _text_key(records[0])
+            values = "".join(str(each.get(key or "") or "") for each in records[:_MAX_LOOKED_AT])
+            if values and len(records[0]) > 1 and not any(map(str.isalpha, values)):
+                warn(f"{self.log.name}: {key!r} holds no words. Name the text with --text-field.")
         if self._unseen and self._n_looked_at >= _MAX_LOOKED_AT:
             name, self._unseen = next(iter(self._unseen)), {}
             warn(f"{self.log.name}: no record so far has {name!r}. Check --text-field.")
@@ -141,16 +163,22 @@ class Fields:
 
 
 def _records_in(value: Any) -> list[Any]:
-    """A JSON value is one record, bare texts, or a table by columns, as pandas writes it."""
-    if not isinstance(value, dict):
-        texts = value if isinstance(value, list) else [value]
-        return [{"text": text} for text in texts] if _are_texts(texts) else [value]
-    rows = next(iter(value.values()), None)
-    if not (rows and isinstance(rows, dict) and all(map(str.isdecimal, rows))):
+    """A JSON value is a record, a bare text, or a list of either."""
+    if isinstance(value, dict):
         return [value]
-    if all(isinstance(column, dict) and column.keys() == rows.keys() for column in value.values()):
-        return [{name: column[row] for name, column in value.items()} for row in rows]
-    return [value]
+    items = value if isinstance(value, list) else [value]
+    if all(isinstance(each, str | None) for each in items) and value is not None:
+        return [{"text": each} for each in items]
+    return items if all(isinstance(each, dict) for each in items) else [value]
+
+
+def _is_one_text(value: Any) -> bool:
+    are_tokens = isinstance(value, list) and _are_texts(value) and " " not in "".join(value)
+    return are_tokens or isinstance(value, str | None)
+
+
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and value.count(" ") > 1
 
 
 def without_relations(record: Record) -> Record:
@@ -164,12 +192,13 @@ def without_relations(record: Record) -> Record:
 def _key(record: Record, name: str) -> str | None:
     if name in record:
         return name
-    return next((key for key in record if key.lower() == name.lower()), None)
+    name = name.strip().lower()
+    return next((key for key in record if key.lower() == name), None)
 
 
 def _text_key(record: Record) -> str | None:
     """One that holds a string, or else one that holds nothing."""
-    keys = [key for name in _TEXT_KEYS if (key := _key(record, name))]
+    keys = [key for name in TEXT_KEYS if (key := _key(record, name))]
     filled = (key for key in keys if isinstance(record[key], str))
     return next(chain(filled, (key for key in keys[:1] if _is_null(record[key]))), None)
 
@@ -215,14 +244,12 @@ def _joined(parts: Iterable[str]) -> str:
     return "".join(pieces)
 
 
-def _header(line: str) -> tuple[str, list[str]]:
-    bare = re.sub('"[^"]*"', "", line)
-    separator = "\t" if "\t" in bare else max(_SEPARATORS, key=bare.count)
-    separator = separator if separator in bare else _NO_SEPARATOR
-    cells = next(
-        csv.reader([line[:10_000].strip("\r\n")], delimiter=separator, skipinitialspace=True)
-    )
-    return separator, [cell.strip() for cell in cells]
+def _end_of_row(lines: Sequence[str], first: int) -> int:
+    """After the line that closes its last quoted cell, if one of these does."""
+    if lines[first].count('"') % 2 and _OPEN_CELL.search(lines[first]):
+        ends = range(first + 2, len(lines) + 1)
+        return next((n for n in ends if "".join(lines[first:n]).count('"') % 2 == 0), first + 1)
+    return first + 1
 
 
 def table_records(chunks: Iterable[bytes], encoding: str, fields: Fields) -> Iterator[Block]:
@@ -230,15 +257,16 @@ def table_records(chunks: Iterable[bytes], encoding: str, fields: Fields) -> Ite
     log = fields.log
     lines = chain.from_iterable(read_blocks(chunks, log.name, encoding, keep_ends=True))
     start = list(islice((line for line in lines if line[1].strip()), 1))
-    start += islice(lines, _MAX_TITLE_LINES)
+    start += islice(lines, MAX_TITLE_LINES)
     if not start:
         return iter(())
-    if not (header := fields.header_in([text for _, text in start])):
-        rows = [_header(text)[1] for _, text in start]
+    head = [text for _, text in start]
+    if not (own := fields.header_in(head)):
+        rows = [headings_of("".join(head[n : _end_of_row(head, n)]))[1] for n in range(len(head))]
         raise fields.lacks(
             next((row for row in rows if sum(map(bool, row)) > 1), rows[0]), "column"
         )
-    number, separator, headings = header
+    headings = headings_of(header := "".join(head[own]))[1]
     names, seen = [], Counter[str]()
     for place, heading in enumerate(headings, start=1):
         seen[heading] += 1
@@ -253,11 +281,7 @@ def table_records(chunks: Iterable[bytes], encoding: str, fields: Fields) -> Ite
     first_text = min(names.index(name) for name in texts if name)
 
     def records() -> Iterator[tuple[int, Record]]:
-        is_spaced, rest = f"{separator} " in start[number][1], chain(start[number + 1 :], lines)
-        for line, cells in table_rows(rest, separator, is_spaced, len(names), log):
-            # Files that were joined repeat their header, and spreadsheets keep empty rows.
-            if len(names) > 1 and (cells == headings or not "".join(cells).strip()):
-                continue
+        for line, cells in rows_under(header, chain(start[own.stop :], lines), log):
             if len(cells) <= first_text:
                 fields.note_textless(line)
             record = blank | dict(zip(names, cells, strict=False))

@@ -21,7 +21,7 @@ from spacy_nerfr.corpus.formats.entry import Entry, fields_of
 from spacy_nerfr.corpus.formats.listing import READ, by_suffix, unzipped
 from spacy_nerfr.corpus.formats.records.values import is_json
 from spacy_nerfr.corpus.formats.source import Source
-from spacy_nerfr.corpus.formats.streams import Block, json_blocks
+from spacy_nerfr.corpus.formats.streams import Block, headings_of, json_blocks, rows_under
 from spacy_nerfr.corpus.log import Flaw, Log
 from spacy_nerfr.corpus.offsets import came_as_text
 from spacy_nerfr.corpus.passage import FIELDS
@@ -225,10 +225,10 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
 
     if named == "jsonl" or (not told and is_json(head) and (not named or named in _TABLES)):
         blocks = json_blocks(chain([start] * bool(start), chunks), options.encoding, log)
-        value = next((value for block in blocks for _, value in block), "")
-        if options.names_fields or fields.has_text(value):
+        block = next(filter(None, blocks), [])
+        if options.names_fields or not block or _holds_texts(block, fields):
             return "jsonl"
-        trial = _trial(plain_json([value]), name, told)
+        trial = _trial(plain_json([block[0][1]]), name, told)
         is_labelled = trial and (
             trial.format not in ("jsonl", "json") or any(map(_has_labels, _docs(trial)))
         )
@@ -248,13 +248,34 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
             f"{name} is not PubMed's XML or BioC. Save its texts as CSV or JSON Lines, "
             "or pass --format text to tag each line."
         )
-    if options.names_fields:
+    if options.names_fields or (not named and _is_a_table(text)):
         return "csv"
     if is_table:
         trial = _trial(text, name, told)
         return _LABELLED if trial and _has_tagged_tokens(_docs(trial), text) else "csv"
     has_tags = _has_a_token_a_line(head.head, r"\s+")
     return _LABELLED if named or has_tags else "text"
+
+
+def _holds_texts(block: Block, fields: Fields) -> bool:
+    match block[0][1]:
+        case [{"ner": _} | {"upos": _} | {"start_char": _}, *_]:  # Stanza's words
+            return False
+    return fields.has_text(block)
+
+
+def _is_a_table(text: str) -> bool:
+    """Beyond doubt, as one from a pipe has no name to show it: all its rows fit its header."""
+    header, *lines = text.lstrip("\ufeff").splitlines(keepends=True) or [""]
+    names = [name.lower() for name in headings_of(header)[1]]
+    if len(names) < 2 or "text" not in names or ", " in header:
+        return False
+    log = Log("", skip_invalid=True)
+    rows = [cells for _, cells in rows_under(header, enumerate(lines), log)]
+    is_cut = len(text) > _HEAD_CHARACTERS  # perhaps inside a cell
+    is_whole = not log.flaws and all(len(cells) == len(names) for cells in rows)
+    has_tags = _has_a_token_a_line(lines, "[\t,;]")
+    return bool(rows) and not has_tags and (is_whole or (is_cut and len(rows[0]) == len(names)))
 
 
 def _trial(text: str, name: str, told: str | None) -> Reading | None:

@@ -109,6 +109,14 @@ def test_every_row_comes_out_with_its_fields(read, name, classes):
         ("a.json", '[{"text": "a", "words": 4, "labels": ["news"]}, {"text": NaN}]', ["a", ""]),
         ("a.jsonl", '{"content": "a", "text": null}\n{"text": null}', ["a", ""]),
         ("a.json", '{"id": {"0": 7, "1": 8}, "text": {"0": "a", "1": null}}', ["a", ""]),
+        ("a.csv", "id,text\n,\n1,a\n\n,\n2,b\n,\n,\n", ["", "a", "", "b"]),
+        ("a.csv", 'text\na\n\nb\n""\n\n', ["a", "", "b", ""]),
+        ("a.csv", '# by me, today, here\n"Story\nno",text\n1,a', ["a"]),
+        ("piped", 'id,text\n1,"a\nb"\n2,c', ["a\nb", "c"]),
+        ("a.txt", "id\tText\n1\ta", ["a"]),
+        ("a.txt", "voice,text\nand more", ["voice,text", "and more"]),
+        ("a.json", '["a", null]', ["a", ""]),
+        ("a.jsonl", '[{"text": "a"}, {"text": "b"}]\n[{"text": "c"}]', ["a", "b", "c"]),
         ("a.jsonl", "", []),
         ("a.csv", "id,text\n", []),
         # Labelled, beyond doubt.
@@ -119,6 +127,9 @@ def test_every_row_comes_out_with_its_fields(read, name, classes):
         ("a.tsv.gz", "Ann\tB-PER\nleft\tO\n", ["Ann left "]),
         ("a.jsonl", '{"tokens": ["Ann", "left"], "ner_tags": ["B-PER", "O"]}', ["Ann left "]),
         ("a.json", '[{"id": 1, "data": {"text": "a"}}]', ["a"]),
+        ("a.json", '[{"data": {"text": "a"}}, {"data": {"text": "b"}}]', ["a", "b"]),
+        ("a.json", '[[{"text": "Ann", "ner": "S-PER"}, {"text": "is", "ner": "O"}]]', ["Ann is "]),
+        ("a.json", '{"text": ["Ann", "left"], "labels": ["B-PER", "O"]}', ["Ann left "]),
     ],
 )  # fmt: skip
 def test_files_as_people_save_them(read, name, content, expected):
@@ -149,6 +160,10 @@ def test_fields_can_be_named_and_joined(read, name, content):
     [
         ("a.csv", "id,article\n1,Ann left", {}, "columns are 'id', 'article'.*--text-field"),
         ("a.csv", "article,kind\nAnn left,news\nBo came,text", {}, "'article', 'kind'"),
+        ("a.tsv", "1\tAnn left us today\n2\tBo came", {}, "If the file has no header, add one"),
+        ("a.json", '{"data": [{"n": 1, "body": "a"}]}', {}, "fields are 'n', 'body'"),
+        ("a.json", '{"body": "It is so", "notes": [{"text": "a"}]}', {}, "'body', 'notes'"),
+        ("a.pdf", "%PDF-1.4\n", {}, "this is a PDF"),
         ("a.xml", "<rss></rss>", {}, "not PubMed's XML or BioC"),
         ("a.csv", "word,class\nAnn left,pos\nBo came,O", {}, "'word', 'class'.*--text-field"),
         ("a.jsonl", '{"source": "BBC", "body": "a"}', {}, "'source', 'body'.*--text-field"),
@@ -169,6 +184,35 @@ def test_fields_can_be_named_and_joined(read, name, content):
 def test_a_message_names_the_cause(read, name, content, options, message):
     with pytest.raises(NerfrError, match=message):
         read(name, content, **options)
+
+
+ROWS = [{"id": 7, "text": "a b"}, {"id": 8, "text": None}]
+
+
+@pytest.mark.parametrize("names", [[], ["text"]])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"columns": ["id", "text"], "index": [0, 1], "data": [[7, "a b"], [8, None]]},
+        dict(enumerate(ROWS)),
+        {"id": {"x": 7, "y": 8}, "text": {"x": "a b", "y": None}},
+        {"id": [7, 8], "text": ["a b", None]},
+        {"schema": {"fields": []}, "data": ROWS},
+        {"status": "ok", "articles": ROWS},
+    ],
+)
+def test_one_value_may_hold_all_the_records(read, frame, names):
+    records = read("a.json", json.dumps(frame), text_fields=names)
+    assert [(each["id"], each["text"]) for each in records] == [(7, "a b"), (8, "")]
+
+
+def test_a_usual_name_on_a_column_of_dates_is_doubted(read):
+    with pytest.warns(NerfrWarning, match="'data' holds no words"):
+        read("a.csv", "data,testo\n2020-01-01,Ann left")
+
+
+def test_a_citations_id_may_be_asked_for_as_pmid(read):
+    assert read("a.nbib", MEDLINE, id_field="PMID") == read("a.nbib", MEDLINE)
 
 
 def test_bad_rows_can_be_skipped_and_short_ones_are_counted(read):

@@ -52,6 +52,12 @@ def test_ids_are_written_and_read_back(read, nlp, tmp_path, to):
     assert ids(*read_docs(tmp_path / "out", nlp)) == IDS
 
 
+def test_json_lines_has_an_id_under_spacys_name_too(read, tmp_path):
+    writer_for(tmp_path / "out.jsonl")(read(ABSTRACT))
+    first = json.loads((tmp_path / "out.jsonl").read_text("utf-8"))["ents"][0]
+    assert first["kb_id"] == first["id"] == IDS[0]
+
+
 def answers(*records):
     lines = (json.dumps(each | {"nerfr_labels": 1}, ensure_ascii=False) for each in records)
     return "".join(line + "\n" for line in lines).encode()

@@ -92,6 +92,12 @@ RECORDS = {
         *({"text": ONE, "start": a, "end": b, "label": label} for a, b, label in SPANS),
         {"text": TWO, "start": None, "end": None, "label": None},
     ],
+    "a row for each token": [
+        {"Sentence #": None if place else number, "Word": word, "Tag": tag}
+        for number, row in enumerate(ROWS)
+        for place, (word, tag) in enumerate(zip(*row.values(), strict=True))
+    ],
+    "spaCy's beside a text": [{"text": text, "annotation": own} for text, own in PAIRS],
     "tokens under text": [{"text": row["tokens"], "labels": row["ner_tags"]} for row in ROWS],
 }
 
@@ -103,6 +109,7 @@ def test_each_shape_gives_the_same(read, show, name, save):
 
 
 COLUMNS = {"tokens": TOKENS, "ner_tags": TAGS}
+BY_SPAN = RECORDS["a row for each span"]
 FILES = {
     "columns.json": {key: dict(enumerate(column)) for key, column in COLUMNS.items()},
     "gliner.json": {
@@ -114,6 +121,18 @@ FILES = {
     "split.json": {"columns": [*COLUMNS], "index": [0, 1], "data": [[*r.values()] for r in ROWS]},
     "table.json": {"schema": {"fields": []}, "data": ROWS},
     "lists.json": COLUMNS,
+    "spans.json": {key: [row[key] for row in BY_SPAN] for key in BY_SPAN[0]},
+    "table-of-spans.json": {"schema": {"fields": []}, "data": BY_SPAN},
+    "added.py": f"TYPE = 'PER'\nDATA = (\n{PAIRS[0]},\n)\n".replace("8, 'PER'", "8, TYPE")
+    + f"DATA += [{PAIRS[1]}]",
+    "appended.py": f"DATA = [{PAIRS[0]}]\nDATA.append({PAIRS[1]})",
+    "tags.txt": repr([(" ".join(r["tokens"]), {"entities": r["ner_tags"]}) for r in ROWS]),
+    "wrapped.csv": "text,annotation\n" + "".join(f'{text},"{own}"\n' for text, own in PAIRS),
+    "none.csv": f"text,start,end,label\n{ONE},0,8,PER\n{ONE},13,16,LOC\n"
+    f"{TWO},0,0,O\n{TWO},NA,NA,NA",
+    "plain.xml": f'<?xml version="1.0"?>\n<s><PER>Asha Sen</PER> saw <LOC>Goa</LOC></s>\n{TWO}',
+    "tei.txt": f'<name type="PER">Asha Sen</name> saw <entity label="LOC">Goa</entity>\n{TWO}',
+    "rasa.md": f'[Asha Sen](PER) saw [Goa]{{"entity": "LOC", "role": "to"}}\n{TWO}',
     "viewer.json": {"features": [{"name": "tokens"}], "rows": [{"row": row} for row in ROWS]},
     "list.txt": repr(PAIRS),
     "data.py": "# Mine\nimport os\nos.abort()\nTYPES = ['PER']\n"
@@ -183,8 +202,30 @@ def test_tags_after_a_slash_may_keep_the_texts_own_spaces(read, show):
 
 def test_a_record_that_nobody_labelled_is_not_annotated(read, show):
     failed = {"source": "a", "job-metadata": {"job-name": "job"}}
-    with pytest.warns(NerfrWarning, match="no entity annotation in 2 records"):
-        assert show(read(lines([failed, {"content": "b", "annotation": None}]))) == ["a?", "b?"]
+    expired = {"source": "c", "job-metadata": {"failure-reason": "expired"}}
+    records = [failed, {"content": "b", "annotation": None}, expired]
+    with pytest.warns(NerfrWarning, match="no entity annotation in 3 records"):
+        assert show(read(lines(records))) == ["a?", "b?", "c?"]
+
+
+def test_the_letter_o_in_marked_up_text_is_a_word(read, show):
+    assert show(read("<PER>Asha</PER> O Goa\nIt rains")) == ["[Asha]PER O Goa", "It rains"]
+
+
+@pytest.mark.parametrize(
+    ("on_span", "on_record"),
+    [
+        ({"pattern": 3}, {"_input_hash": 1}),
+        ({"rank": 0}, {"_input_hash": 1, "tokens": TOKENS[0]}),
+        ({"score": 0.5}, {}),
+        ({}, {"_view_id": "classification"}),
+    ],
+)
+def test_prodigys_questions_are_told_among_whole_answers(read, show, on_span, on_record):
+    span = {"start": 0, "end": 8, "label": "PER"} | on_span
+    question = {"text": ONE, "spans": [span], "answer": "accept"} | on_record
+    whole = {"text": TWO, "tokens": TOKENS[1], "spans": [], "answer": "accept", "_input_hash": 2}
+    assert show(read(lines([question, whole]))) == ["[Asha Sen]PER saw? Goa?", TWO]
 
 
 TASK = {"value": {"start": 0, "end": 4, "labels": ["PER"]}}
@@ -198,6 +239,8 @@ TASK = {"value": {"start": 0, "end": 4, "labels": ["PER"]}}
         (f"text,entity,label\n{ONE},Goa,LOC\n{ONE},Asha Sen,PER\n", "is a whole text"),
         (f"text,label\n{ONE},good\n{TWO},bad\n", "is a whole text"),
         ("text,label\nAsha left,good\nIt rains,bad\n", "is a whole text"),
+        (json.dumps({"text": [ONE, TWO], "label": ["good", "bad"]}), "is a whole text"),
+        ('{"tokens": ["a"], "spans": [[0, 1, "PER"]]}', "spans need the 'text'"),
         ("DATA = [('a', {'entities': open('made', 'w')})]", ":1: .*never run"),
         (f"A = {PAIRS}\nB = {PAIRS}", ":2: A and B"),
         (repr(PAIRS)[:-1], "not a whole Python list"),

@@ -6,6 +6,7 @@ from xml.sax.saxutils import escape, unescape
 
 from spacy_nerfr.corpus.log import quoted
 from spacy_nerfr.corpus.passage import Passage
+from spacy_nerfr.corpus.tags import is_clear_tag
 
 from .marked import BadRecord, Mark, Marked, passages_of
 from .source import Source
@@ -13,9 +14,9 @@ from .source import Source
 _MOST_LEVELS = 8
 _ELEMENT = re.compile(r"<(?P<closes>/?)(?P<name>[^\W\d][\w:.-]*+)(?P<rest>(?:\s[^<>]*+)?)>")
 _DECLARATION = re.compile(r"<[?!][^<>]*+>")
-_TYPE = re.compile(r"""\btype\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"']+))""", re.IGNORECASE)
+_TYPE = re.compile(r"""\b(?:type|label)\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"']+))""", re.IGNORECASE)
 _ID = re.compile(r'\bkb_id="([^"]*)"')
-_TYPED = ("enamex", "timex", "numex", "ne", "entity")  # MUC's, and their like
+_TYPED = ("enamex", "timex", "numex", "ne", "entity", "name")  # MUC's, and their like
 _PLAIN = re.compile(r"<(?P<name>[^\W\d]\w++)>[^<>]++</(?P=name)>")
 # These lay out a page or a corpus, and are no types.
 _LAYOUT = re.compile(
@@ -25,6 +26,7 @@ _LAYOUT = re.compile(
 )
 # OpenNLP's, and what Rasa and `tag --to text` write. The second has to differ from a link.
 _OPEN_NLP = re.compile(r"<START:([^\s<>]++)> ([^<>]*?) <END>")
+_RASA = re.compile(r'\]\{\s*"entity":\s*"(\w+)"[^{}]*\}')
 _BRACKETS = re.compile(
     r"""\[([^\[\]]++)\]\(([^\W\d][^\s()./:"<>]*+)(?: ([^\s()"\d]*+\d[^\s()"]*+))?\)"""
 )
@@ -33,10 +35,12 @@ _BRACKETS = re.compile(
 def recognizes(source: Source) -> bool:
     if any(_has_typed(line) or _OPEN_NLP.search(line) for line in source.head):
         return True
-    if source.first_line.startswith(("<?", "<!")):
-        return False
+    if source.first_line.startswith(("<?", "<!")):  # there a name has running text beside it
+        amid = (line for line in source.head if _ELEMENT.sub("", _PLAIN.sub("", line)).strip())
+        return "html" not in source.first_line.lower() and any(map(_has_plain, amid))
     if any(map(_has_plain, source.head)):  # unless it is a token in a table
-        return not any("O" in re.split(r"[\s,;]", line)[1:] for line in source.head)
+        rows = sum(any(map(is_clear_tag, re.split(r"[\s,;]", line)[1:])) for line in source.head)
+        return 2 * rows <= len(source.head)
     return 4 * sum(bool(_BRACKETS.search(line)) for line in source.head) >= len(source.head) > 0
 
 
@@ -106,7 +110,7 @@ def read(source: Source) -> Iterator[Passage]:
 
 def _as_elements(line: str) -> str:
     """From the inside out, since names may nest."""
-    line = escape(line)
+    line = escape(_RASA.sub(r"](\1)", line))
     for _ in range(_MOST_LEVELS):
         line = _BRACKETS.sub(r'<ne type="\2" kb_id="\3">\1</ne>', line)
     return line

@@ -24,6 +24,9 @@ _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _LIST_OF_RECORDS = re.compile(r'\[(?!\s*")')
 # The decoder's complaint about a value that is only cut short is this near the cut.
 _NEAR_THE_END = 16
+MAX_TITLE_LINES = 10  # above a table's header
+_NO_SEPARATOR = "\x1f"  # a table of one column has none, so its commas are text
+_DOUBLE = "Close it, and write each one inside the cell twice"
 _TOO_LARGE = "it is nested too deeply, or a number is too long"
 
 
@@ -137,10 +140,36 @@ def xml_blocks(
     yield found
 
 
+def headings_of(header: str) -> tuple[str, list[str]]:
+    """A table's separator, and the names of its columns."""
+    header = re.sub("[\r\n]+", " ", header[:100_000].strip("\r\n"))
+    bare = re.sub('"[^"]*"', "", header)
+    separator = "\t" if "\t" in bare else max(",;|", key=bare.count)
+    separator = separator if separator in bare else _NO_SEPARATOR
+    cells = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
+    return separator, [" ".join(cell.split()) for cell in cells]
+
+
+def rows_under(header: str, lines: Iterator[Line], log: Log) -> Iterator[tuple[int, list[str]]]:
+    """An empty row counts if another follows: spreadsheets save empty ones after the last."""
+    separator, headings = headings_of(header)
+    # A space after a separator is no part of a cell if the header has one too.
+    is_spaced, width, empty = f"{separator} " in header, len(headings), []
+    for number, cells in table_rows(lines, separator, is_spaced, width, log):
+        if width > 1 and list(map(str.strip, cells)) == headings:  # files were joined
+            empty.clear()
+        elif any(map(str.strip, cells)) or len(cells) == width == 1:
+            yield from ((each, [""] * width) for each in empty)
+            yield number, cells
+            empty.clear()
+        elif cells or width == 1:
+            empty.append(number)
+
+
 def table_rows(
     lines: Iterator[Line], separator: str, is_spaced: bool, width: int, log: Log
 ) -> Iterator[tuple[int, list[str]]]:
-    """The rows under a header of `width` cells. `lines` have their ends.
+    """The rows under a header of `width` cells. `lines` have their ends. A blank one has no cells.
 
     Many programs write tabs between cells and quote nothing. So a line that has the right number
     of cells is a row, unless its quotation marks make sense as a spreadsheet's.
@@ -171,10 +200,12 @@ def table_rows(
             else:
                 again.extendleft(reversed(further))
                 if len(cells) != width or (further and separator in ",;|"):
-                    log.invalid(number, "a quotation mark opens a cell, and none closes it")
+                    log.invalid(
+                        number, "a quotation mark opens a cell, and none closes it", _DOUBLE
+                    )
                     continue
         if any(cell.strip() for cell in cells[width:]):
             remedy = f"Put quotation marks around a cell that holds {separator!r}"
             log.invalid(number, f"found {len(cells)} cells under {width} headings", remedy)
-        elif line.strip():
-            yield number, cells[:width]
+        else:
+            yield number, cells[:width] if line.strip() or separator in line else []

@@ -11,8 +11,10 @@ from typing import Any
 
 from spacy_nerfr.corpus.formats.marked import BadRecord, passages_of
 from spacy_nerfr.corpus.formats.source import Source
+from spacy_nerfr.corpus.formats.tables.layout import named_layout
 from spacy_nerfr.corpus.log import Place, quoted
 from spacy_nerfr.corpus.passage import Passage
+from spacy_nerfr.corpus.tags import is_clear_tag
 
 from .record import offset, read_record
 from .shapes import PLAIN, TEXT_KEYS, Record, records_in, roles, shape_of
@@ -21,6 +23,7 @@ from .values import first_value, is_python, values
 Items = list[tuple[int, Any]]
 
 SPAN_ROLES = {"start", "end", "label"}
+_NO_VALUE = ("", "None", "nan", "NaN", "NA", "NULL", "O", "-1")  # in a row with no span
 
 
 def recognizes(source: Source) -> bool:
@@ -40,7 +43,8 @@ def read(source: Source) -> Iterator[Passage]:
 
 
 def read_records(items: Iterable[tuple[int, Any]], source: Source) -> Iterator[Passage]:
-    return passages_of(_by_text(list(items), source), partial(read_record, source=source), source)
+    items = _by_text(_by_sentence(list(items)), source)
+    return passages_of(items, partial(read_record, source=source), source)
 
 
 def records_of(source: Source) -> Items:
@@ -66,22 +70,60 @@ def _literals(source: Source) -> Iterator[tuple[int, Any]]:
         items = node.elts if isinstance(node, ast.List | ast.Tuple) else []
         return bool(items) and not isinstance(items[0], ast.Constant)
 
-    named = [
-        s
-        for s in statements
-        if isinstance(s, ast.Assign | ast.AnnAssign) and holds_records(s.value)
-    ]
-    if len(named) > 1:
-        names = " and ".join(ast.unparse(each).split()[0].rstrip(":") for each in named)
-        raise source.log.error(named[1].lineno, f"{names} are lists of records. Give each a file.")
-    wholes: list[Any] = [each.value for each in named]
-    for whole in wholes or [each.value for each in statements if isinstance(each, ast.Expr)]:
+    # The lists of records under each name, and names for types, as in LABEL = "PER".
+    lists: dict[str, list[Any]] = {}
+    constants: dict[str, ast.expr] = {}
+    for statement in statements:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant() as value):
+                constants[name] = value
+            case (
+                ast.Assign([ast.Name(name), *_], whole)
+                | ast.AnnAssign(ast.Name(name), _, whole)
+                | ast.AugAssign(ast.Name(name), _, whole)
+                | ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "extend"), [whole]))
+            ) if holds_records(whole):
+                lists.setdefault(name, []).append(whole)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append"), [item])) if (
+                name in lists
+            ):
+                lists[name].append(ast.List([item]))
+    if len(lists) > 1:
+        message = f"{' and '.join(lists)} are lists of records. Give each a file."
+        raise source.log.error([*lists.values()][1][0].lineno, message)
+
+    class Filler(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return constants.get(node.id, node)
+
+    bare = [each.value for each in statements if isinstance(each, ast.Expr)]
+    for whole in next(iter(lists.values()), bare):
         for node in whole.elts if holds_records(whole) else [whole]:
             try:
-                yield node.lineno, json.loads(json.dumps(ast.literal_eval(node)))  # no tuples
+                record = ast.literal_eval(Filler().visit(node) if constants else node)
+                yield node.lineno, json.loads(json.dumps(record))  # no tuples
             except (ValueError, TypeError, RecursionError):
                 cause = "this record is computed, and the file is never run"
                 source.log.invalid(node.lineno, cause, "Write out its strings and numbers")
+
+
+def _by_sentence(items: Items) -> Items:
+    """If each row is one token with its sentence's number, a record for each sentence."""
+    keys = [*items[0][1]] if items and isinstance(items[0][1], dict) else []
+    if not (layout := named_layout(keys)) or layout.sentence is None:
+        return items
+    word, tag, number = keys[layout.word], keys[layout.tag], keys[layout.sentence]
+    if not all(isinstance(row, dict) and isinstance(row.get(tag), str) for _, row in items):
+        return items
+    sentences: Items = []
+    current = None
+    for line, row in items:
+        if not sentences or row.get(number) not in (current, None, ""):
+            sentences.append((line, {"tokens": [], "ner_tags": []}))
+            current = row.get(number)
+        sentences[-1][1]["tokens"].append(row.get(word))
+        sentences[-1][1]["ner_tags"].append(row[tag])
+    return sentences if any(is_clear_tag(row[tag]) for _, row in items) else items
 
 
 def _is_span(row: Any) -> bool:
@@ -103,6 +145,8 @@ def _by_text(items: Items, source: Source) -> Items:
     text = ""
     for line, row in items:
         span = {role: row[key] for role, key in keys.items() if row.get(key) not in (None, "")}
+        if str(span.get("label")) in _NO_VALUE and str(span.get("end")) in (*_NO_VALUE, "0"):
+            span = {}
         text = str(row.get(text_key) or (text if span else ""))  # as under a merged cell
         fields = {key: row[key] for key in row if key not in (text_key, *keys.values())}
         record = records.setdefault(text, (line, fields | {"text": text, "spans": []}))[1]

@@ -1,68 +1,71 @@
 """CSV with a record or a span in each row, as Label Studio and pandas write it."""
 
 import ast
-import csv
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
 from spacy_nerfr.corpus.formats.marked import BadRecord
 from spacy_nerfr.corpus.formats.source import Source
-from spacy_nerfr.corpus.formats.streams import table_rows
-from spacy_nerfr.corpus.log import quoted
+from spacy_nerfr.corpus.formats.streams import MAX_TITLE_LINES, headings_of, rows_under
+from spacy_nerfr.corpus.log import Log, quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import is_clear_tag
 
 from .collected import SPAN_ROLES, read_records
 from .label_studio import ROW_KEY, read_tasks
-from .shapes import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, roles
+from .shapes import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, WRAPPER_KEYS, Record, roles
 
 # NumPy prints a list with no commas, which Python would read as one long string.
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d+""")
-_MAX_TITLE_LINES = 10
-_LABEL_KEYS = {*TAG_KEYS, *SPAN_KEYS}
+_LIST = re.compile(r"""\s*(?:\[|\{\s*['"]entities['"])""")
+_LABEL_KEYS = {*TAG_KEYS, *SPAN_KEYS, *WRAPPER_KEYS}
 _KNOWN_KEYS = {*_LABEL_KEYS, *TEXT_KEYS, *TOKEN_KEYS, ROW_KEY, "id", "annotator", "updated_at"}
 
 
-class _Header(NamedTuple):
-    line: int
-    separator: str
-    names: list[str]
-
-
 def recognizes(source: Source) -> bool:
-    if not (header := _header(source)) or ROW_KEY in header.names:
-        return bool(header)
-    lines = islice(source.each_line(), header.line, header.line + 50)
-    rows = []
-    with suppress(csv.Error):
-        for row in csv.reader(lines, delimiter=header.separator, skipinitialspace=True):
-            rows.append(dict(zip(header.names, map(str.strip, row), strict=False)))
-    cells = [row[key] for row in rows for key in _LABEL_KEYS & {*row}]
-    if any(cell.startswith("[") or _are_tags(cell) for cell in cells):
+    number, names = _header(source)
+    if not number or ROW_KEY in names:
+        return bool(number)
+    lenient = Log(source.log.name, skip_invalid=True)
+    rows = [row for _, row in _rows(source, number, lenient, number + 200)]
+    cells = [row[key].strip() for row in rows for key in _LABEL_KEYS & {*row}]
+    if any(_LIST.match(cell) or _are_tags(cell) for cell in cells):
         return True
-    keys = roles(tuple(header.names))
-    # With tags beside the offsets, each row is a token.
-    labels = (row.get(keys.get("label", ""), "") for row in rows)
-    return {*keys} >= SPAN_ROLES and not any(map(is_clear_tag, labels))
+    keys = roles(tuple(names))
+    # With tags beside the offsets each row is a token, but O also stands for a text with no span.
+    tags = {*filter(is_clear_tag, (row.get(keys.get("label", ""), "").strip() for row in rows))}
+    has_texts = 2 * sum(" " in row.get(keys.get("text", ""), "").strip() for row in rows) > len(
+        rows
+    )
+    return {*keys} >= SPAN_ROLES and (not tags or (tags == {"O"} and has_texts))
 
 
 def read(source: Source) -> Iterator[Passage]:
-    if not (header := _header(source) or _header(source, labelled=False)):
+    number, names = _header(source)
+    if not number:
+        number, names = _header(source, labelled=False)
+    if not number:
         raise source.log.error(1, "found no header that names columns such as 'text' and 'label'.")
-    if ROW_KEY in header.names:
-        return read_tasks(_rows(source, header), source)
-    return read_records(_rows(source, header), source)
+
+    def records() -> Iterator[tuple[int, Record]]:
+        for line, row in _rows(source, number, source.log):
+            try:
+                yield line, _record(row)
+            except BadRecord as error:
+                source.log.invalid(line, str(error))
+
+    return (read_tasks if ROW_KEY in names else read_records)(records(), source)
 
 
-def _header(source: Source, labelled: bool = True) -> _Header | None:
-    for number, line in enumerate(islice(source.each_line(), _MAX_TITLE_LINES), start=1):
-        separator = max(",\t;", key=line.count)
-        names = [_name(cell) for cell in line.split(separator)]
+def _header(source: Source, labelled: bool = True) -> tuple[int, list[str]]:
+    """Its line, or 0, and its names."""
+    for number, line in enumerate(islice(source.each_line(), MAX_TITLE_LINES), start=1):
+        names = _names(line)
         has_text = not {*TEXT_KEYS, *TOKEN_KEYS}.isdisjoint(names)
         has_spans = len(line) < 1000 and {*roles(tuple(names))} >= SPAN_ROLES
         if (
@@ -70,25 +73,24 @@ def _header(source: Source, labelled: bool = True) -> _Header | None:
             or has_spans
             or (has_text and (_LABEL_KEYS & {*names} or not labelled))
         ):
-            return _Header(number, separator, names)
-    return None
+            return number, names
+    return 0, []
 
 
-def _name(cell: str) -> str:
-    usual = "_".join(cell.strip(' "').lower().split())
-    return usual if usual in _KNOWN_KEYS else cell.strip(' "')
+def _names(header: str) -> list[str]:
+    usual = ((name, name.lower().replace(" ", "_")) for name in headings_of(header)[1])
+    return [plain if plain in _KNOWN_KEYS else name for name, plain in usual]
 
 
-def _rows(source: Source, header: _Header) -> Iterator[tuple[int, Record]]:
-    lines = islice(enumerate(source.each_line(keep_ends=True), start=1), header.line, None)
-    # A space after a separator is no part of a cell if the header has one too.
-    is_spaced = header.separator + " " in source.lines[header.line - 1]
-    for line, row in table_rows(lines, header.separator, is_spaced, len(header.names), source.log):
-        if any(map(str.strip, row)) and list(map(_name, row)) != header.names:
-            try:
-                yield line, _record(dict(zip(header.names, row, strict=False)))
-            except BadRecord as error:
-                source.log.invalid(line, str(error))
+def _rows(
+    source: Source, first: int, log: Log, last: int | None = None
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Under the header at the line `first`."""
+    lines = islice(enumerate(source.each_line(keep_ends=True), start=1), first - 1, last)
+    names = _names(header := next(lines)[1])
+    for line, cells in rows_under(header, lines, log):
+        if any(map(str.strip, cells)):
+            yield line, dict(zip(names, cells, strict=False))
 
 
 def _record(row: dict[str, str]) -> Record:
@@ -110,7 +112,7 @@ def _are_tags(cell: str) -> bool:
 
 
 def _value(cell: str, key: str) -> Any:
-    if key in TEXT_KEYS or not cell.lstrip().startswith("["):
+    if key in TEXT_KEYS or not _LIST.match(cell):
         return cell
     whole, cell = cell, cell.strip()
     with suppress(ValueError, RecursionError):
@@ -119,6 +121,6 @@ def _value(cell: str, key: str) -> Any:
         if not _QUOTED.sub("", cell[1:-1]).strip():
             return [ast.literal_eval(item) for item in _QUOTED.findall(cell)]
         return json.loads(json.dumps(ast.literal_eval(cell)))  # tuples become lists
-    if key in _KNOWN_KEYS or cell.startswith("[{"):
+    if key in _KNOWN_KEYS - {*WRAPPER_KEYS[:2]} or cell.startswith("[{"):
         raise BadRecord(f"cannot read the list in the column {quoted(key)}: {quoted(cell)}")
     return whole

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from spacy_nerfr.corpus.formats.entry import Entry
+from spacy_nerfr.corpus.formats.entry import VERDICTS, Entry
 from spacy_nerfr.corpus.formats.marked import Marked, passages_of
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.passage import Passage
@@ -12,27 +12,33 @@ from spacy_nerfr.corpus.passage import Passage
 from .collected import records_of
 from .record import read_record
 from .shapes import Record
-from .values import first_has, json_lines
+from .values import first_has, first_value, json_lines
 
-_BINARY_VIEW = "ner"  # which asks yes or no about one span
+# These views ask yes or no, about one span or about the whole text.
+_BINARY_VIEWS = ("ner", "spans", "classification", "choice", "text")
+_CHOSEN = {"rank", "priority", "score", "source", "pattern"}  # on a span that a program chose
 
 
 def recognizes(source: Source) -> bool:
-    return first_has(source, "_input_hash", "_task_hash", "_view_id")
+    first = first_value(source)
+    is_answer = first_has(source, "answer") and first["answer"] in VERDICTS and _is_chosen(first)
+    return is_answer or first_has(source, "_input_hash", "_task_hash", "_view_id")
 
 
 def read(source: Source) -> Iterator[Passage]:
     """The answers about one text are merged, as in Prodigy, where each type may have its pass."""
     items, firsts = records_of(source), dict[tuple[str, str], Marked]()
     is_old_binary = _are_questions(
-        [r for _, r in items if isinstance(r, dict) and "_view_id" not in r]
+        [r for _, r in items if isinstance(r, dict) and not r.keys() & {"_view_id", "tokens"}]
     )
 
     def made(record: Any, line: int) -> Marked | Passage | None:
         if not isinstance(marked := read_record(record, line, source), Marked):
             return marked
-        view = record.get("_view_id", _BINARY_VIEW if is_old_binary else "")
-        if view == _BINARY_VIEW and record.get("spans"):
+        is_old = (is_old_binary and "tokens" not in record) or _is_chosen(record)
+        view = record.get("_view_id", "ner" if is_old else "")
+        # Yes to no span at all means that the text has no names.
+        if view in _BINARY_VIEWS and (record.get("spans") or view not in _BINARY_VIEWS[:2]):
             marked.is_complete = False
         elif "_input_hash" not in record:
             return marked
@@ -51,17 +57,19 @@ def read(source: Source) -> Iterator[Passage]:
     return passages_of(items, made, source)
 
 
+def _is_chosen(record: Record) -> bool:
+    """Old files name no view. Their manual views have tokens, and keep a guess's other keys."""
+    match record.get("spans"):
+        case [dict(span)]:
+            return bool(span.keys() & ({"rank", "priority"} if "tokens" in record else _CHOSEN))
+    return False
+
+
 def _are_questions(records: list[Record]) -> bool:
-    """Old files name no view. A question has one span, which a model chose, and no tokens."""
-    spans = [record.get("spans") or [] for record in records if "tokens" not in record]
-    if len(spans) < len(records) or any(not isinstance(s, list) or len(s) > 1 for s in spans):
-        return False
-    return (
-        any(
-            isinstance(s, dict) and s.keys() & {"rank", "score", "source"}
-            for (s,) in filter(None, spans)
-        )
-        or any(record.get("answer") == "reject" for record in records)
+    """A question has one span. It may be answered with no, and a text may have several."""
+    spans = [record.get("spans") or [] for record in records]
+    return all(isinstance(each, list) and len(each) < 2 for each in spans) and (
+        any(_is_chosen(record) or record.get("answer") == "reject" for record in records)
         or len({str(record.get("text")) for record in records}) < len(records)
     )
 

@@ -14,7 +14,18 @@ from spacy_nerfr.corpus.passage import TYPES, Passage
 from spacy_nerfr.corpus.spans import align_words, outermost
 from spacy_nerfr.corpus.tags import UNKNOWN_TAG, is_clear_tag
 
-from .shapes import PLAIN, TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, Shape, picked, roles, shape_of
+from .shapes import (
+    PLAIN,
+    TAG_KEYS,
+    TEXT_KEYS,
+    TOKEN_KEYS,
+    WRAPPER_KEYS,
+    Record,
+    Shape,
+    picked,
+    roles,
+    shape_of,
+)
 
 UNACCEPTED = VERDICTS[1:]
 # What spans cannot say: the types that were looked for, and the characters that nobody looked at.
@@ -67,8 +78,13 @@ def _fields(record: Record, is_tagged: bool) -> Record:
 def _record(value: Any) -> Record:
     match value:
         case dict():
+            for key in WRAPPER_KEYS:
+                if isinstance(inner := value.get(key), dict) and "entities" in inner:
+                    return {name: each for name, each in value.items() if name != key} | inner
             return value
-        case [str(text), dict(annotations)]:  # spaCy's training examples
+        case [str(text), {"entities": [str(), *_] as tags, **others}]:  # spaCy's training examples
+            return {**others, "text": text, "ner_tags": tags}
+        case [str(text), dict(annotations)]:
             return {**annotations, "text": text}
         case [str(text), list(labels)]:
             return {"text": text, "labels": labels}
@@ -192,6 +208,9 @@ def _from_tags(record: Record, tags: list[Any], line: int, source: Source) -> Pa
         raise BadRecord("expected tags, but found true or false")
     names = [UNKNOWN_TAG if tag is None else string(str(tag), "a tag").strip() for tag in tags]
     passage = _of_tokens(record, line, source)
+    texts = [word for word in passage.words if word.count(" ") > 1]
+    if 2 * len(texts) > len(words) and not any(map(is_clear_tag, names)):
+        raise BadRecord(f"{quoted(texts[0])} is a whole text, and nothing says where its names are")
     passage.entities, passage.unknown = source.labeller.decode(names, passage.lines)
     return passage
 
@@ -213,6 +232,11 @@ def _from_token_spans(record: Record, shape: Shape, line: int, source: Source) -
 def from_spans(record: Record, line: int, source: Source, shape: Shape = PLAIN) -> Marked | None:
     key = text_key(record) or next((key for key in TEXT_KEYS if key in record), "parts")
     if key not in record:
+        if _first(record, TOKEN_KEYS) and _first(record, (*SPAN_KEYS, "ner")):
+            raise BadRecord(
+                "spans need the 'text' whose characters they count. If they give their first and "
+                "last token, name the keys 'tokenized_text' and 'ner', as GLiNER does"
+            )
         raise BadRecord(
             f"expected 'text' and 'spans', or 'tokens' and 'ner_tags', not {quoted([*record])}"
         )

@@ -16,6 +16,8 @@ Record = dict[str, Any]
 TEXT_KEYS = ("text", "data", "content", "sentence")
 TOKEN_KEYS = ("tokens", "words", "tokenized_text")
 TAG_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
+# Under which spaCy's `{"entities": [...]}` is kept beside a text.
+WRAPPER_KEYS = ("annotation", "annotations", "entities", "label", "labels")
 
 # The keys of a span, in lower case and with only their letters. Of each role, the first counts.
 _OFFSET = "(?:span|entity|mention|char)?(?:{})(?:offset|char|pos|position|index|idx)?"
@@ -76,6 +78,7 @@ SHAPES = {
         {"text": "source", "spans": "*.annotations.entities.$"},
     ),
     "Ground Truth, not labelled": Shape(("source", "!text", "*.job-name"), {"text": "source"}),
+    "Ground Truth, failed": Shape(("source", "!text", "*.failure-reason"), {"text": "source"}),
     "BigBio": Shape(
         ("passages", "entities"),
         {"id": "document_id", "parts": "passages.*.text.*", "part_places": "passages.*.offsets.*"},
@@ -99,6 +102,7 @@ _HOLDERS = {
     "spaCy 2": (("paragraphs", "!text"), "paragraphs.*"),
     "Stanza": (("text", "sentences.*.*.id"), "sentences.*"),
     "Hugging Face's viewer": (("rows.*.row",), "rows.*.row"),
+    "pandas' table": (("schema", "data.*.*", "!text"), "data.*"),
     "Rasa": (("rasa_nlu_data",), "rasa_nlu_data.common_examples.*"),
 }
 
@@ -136,36 +140,57 @@ def shape_of(record: Record) -> Shape:
 def records_in(value: Any) -> Iterator[Any]:
     """The value itself, unless it holds several records."""
     if not isinstance(value, dict):
-        return iter([value])
+        return iter(value if _are_records(value) else [value])
     for signs, path in _HOLDERS.values():
         if _shows(value, signs):  # ner-annotator has null for a text that was skipped
             return filter(None, picked(value, path) or ())
-    return iter(_rows(value) or [value])
-
-
-def _rows(frame: Record) -> list[Any] | None:
-    """Of a data frame, in any of the ways that pandas saves one; or of a list under one name."""
-    own = [frame[key] for key in (*TEXT_KEYS, *TOKEN_KEYS) if key in frame]
+    own = [value[key] for key in (*TEXT_KEYS, *TOKEN_KEYS) if key in value]
     if any(isinstance(each, str) for each in own):
-        return None
+        return iter([value])
+    rows = rows_of(value, bool(own) or shape_of(value) is not PLAIN)
+    return iter(rows if rows and not _is_one_record(value, rows[0]) else [value])
+
+
+def _are_records(items: Any) -> bool:
+    """Stanza's sentence is a list of objects with a `text` too, but those are words."""
+    if not (isinstance(items, list) and all(isinstance(each, dict) for each in items)):
+        return False
+    return not any(each.keys() & {"ner", "upos", "start_char"} for each in items) and any(
+        " " in str(each.get("text", " ")) for each in items
+    )
+
+
+def rows_of(frame: Record, names_columns: bool) -> list[Record]:
+    """Of a data frame, in any of the ways that pandas saves one; or of a list under one name."""
     columns = list(frame.values())
     if isinstance(frame.get("columns"), list) and isinstance(frame.get("data"), list):
         rows = (row if isinstance(row, list) else [] for row in frame["data"])
         return [dict(zip(map(str, frame["columns"]), row, strict=False)) for row in rows]
     if columns and all(isinstance(each, dict) for each in columns):
-        if not own and shape_of(frame) is PLAIN:  # by row
+        if not names_columns and not all(map(str.isdecimal, columns[0])):  # by row
             return columns
         return [{key: frame[key].get(row) for key in frame} for row in columns[0]]
     lists = [each for each in columns if isinstance(each, list) and each]
-    if len(lists) == 1 and isinstance(first := lists[0][0], dict) and shape_of(frame) is PLAIN:
-        is_record = not first.keys().isdisjoint((*TEXT_KEYS, *TOKEN_KEYS))
-        return lists[0] if is_record and not {"start", "end"} <= {*roles(tuple(first))} else None
-    # One sentence has lists of one length too, but its tokens and tags are no lists themselves.
-    if own and len(lists) == len(columns) and len({*map(len, lists)}) == 1:
-        nested = [key for key in frame if isinstance(frame[key][0], list)]
-        if {*nested} & {*TOKEN_KEYS} or (nested and "text" in frame):
-            return [dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True)]
-    return None
+    if len(lists) == 1 and isinstance(lists[0][0], dict):
+        return lists[0]
+    if len(lists) == len(columns) and len({*map(len, lists)}) == 1:
+        return [dict(zip(frame, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []
+
+
+def _is_one_record(frame: Record, row: Record) -> bool:
+    """Whether what looks like a frame's first row is a record's first token or span."""
+    lists = [each for each in frame.values() if isinstance(each, list) and each]
+    if not lists or "columns" in frame:
+        return False
+    is_span = {"start", "end"} <= {*roles(tuple(row))}
+    if lists[0][0] is row:
+        has_text = not row.keys().isdisjoint((*TEXT_KEYS, *TOKEN_KEYS))
+        return is_span or not has_text or shape_of(frame) is not PLAIN
+    if is_span:  # of a text, and not of a token
+        return not any(isinstance(each, str) and " " in each for each in row.values())
+    nested = {key for key in row if isinstance(row[key], list)}
+    return not (nested & {*TOKEN_KEYS} or (nested and "text" in row))
 
 
 @lru_cache(256)
