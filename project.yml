@@ -1,7 +1,7 @@
 title: Named entity recognition with spacy-nerfr
 description: >-
   From a labelled corpus to an installable pipeline that tags raw text:
-  `python -m spacy project run all . --vars.corpus hi`. See docs/own-corpus.md.
+  `python -m spacy project run all . --vars.corpus hi`. See docs/packaging.md.
 
 vars:
   # Embedded: sample (Hindi), sample-bn, sample-bio. Downloaded: hi, bn, ne, te, mr, jnlpba, ncbi,
@@ -28,7 +28,8 @@ vars:
   # For the workflow `study`: a shipped grid or a file, and the processes to run it on.
   grid: quick
   jobs: 1
-  # Only for `own`, which needs lang and train. A missing dev or test is cut from train.
+  # Only for `own`, which needs lang and train. A missing dev or test is cut from train. The last
+  # four are the options of `nerfr train` with those names.
   lang: ""
   train: ""
   dev: ""

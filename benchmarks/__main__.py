@@ -1,4 +1,4 @@
-"""Measure the product, and rewrite the tables of the chosen sections in the benchmark page."""
+"""Measure the product, and rewrite the chosen sections' tables in the benchmarks and profiles."""
 
 import argparse
 import os
@@ -58,7 +58,7 @@ def main() -> None:
     for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     from .corpora import NAMES, ROOT, SAMPLE
-    from .page import rewrite
+    from .page import page_of, rewrite
     from .run import Run
 
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
@@ -92,7 +92,7 @@ def main() -> None:
                 traceback.print_exc()
                 failed.append(section)
                 continue
-            rewrite(page, section, content)
+            rewrite(page_of(section, page), section, content)
             print(f"\n{content}\n\n{section}: {time.monotonic() - start:.0f} s\n", flush=True)
     if failed:
         raise SystemExit(f"Failed, and left as they were: {', '.join(failed)}.")

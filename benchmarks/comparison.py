@@ -46,26 +46,21 @@ def compare(
         [name, *map(_f1, results[name]), *(f"{ratio:.3g}×" for ratio in point[1:])]
         for name, point in points.items()
     ]
+    seeds = max(len(result.f1s) for own in results.values() for result in own)
+    spread = f" (mean ± standard deviation of {seeds} seeds)" if seeds > 1 else ""
+    ratios = table(
+        ["System", *names, "Training speed", "Tagging speed", "Size"],
+        summary,
+        f"Test F1{spread}, and ratios to the baseline:",
+    )
+    if section != "presets":  # the baseline's own times need to stand only once
+        return ratios
     details = [
         [name, *(_costs(*pair) for pair in zip(own, corpora, strict=True))]
         for name, own in results.items()
     ]
-    seeds = max(len(result.f1s) for own in results.values() for result in own)
-    spread = f" (mean ± standard deviation of {seeds} seeds)" if seeds > 1 else ""
-    return "\n\n".join(
-        [
-            table(
-                ["System", *names, "Training speed", "Tagging speed", "Size"],
-                summary,
-                f"Test F1{spread}, and ratios to the baseline:",
-            ),
-            table(
-                ["System", *names],
-                details,
-                "Seconds to train / thousand tokens tagged a second / MB:",
-            ),
-        ]
-    )
+    caption = "Seconds to train / thousand tokens tagged a second / MB:"
+    return f"{ratios}\n\n{table(['System', *names], details, caption)}"
 
 
 def _against(own: Sequence[Result], base: Sequence[Result]) -> Point:

@@ -1,4 +1,4 @@
-"""Markdown tables, and their marked places in the page."""
+"""Markdown tables, and their marked places in the pages."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,6 +10,13 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str = 
     rule = ["---"] + ["---:"] * (len(headers) - 1)
     lines = (f"| {' | '.join(row)} |" for row in [headers, rule, *rows])
     return f"{caption}\n\n".lstrip() + "\n".join(lines)
+
+
+def page_of(section: str, page: Path) -> Path:
+    """The profiles beside `page`, if they have the section's marks; or else `page`."""
+    profiles = page.with_name("profiles.md")
+    is_profile = profiles.exists() and f"<!-- {section} -->" in profiles.read_text("utf-8")
+    return profiles if is_profile else page
 
 
 def rewrite(page: Path, section: str, content: str) -> None:

@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+PAGES = ("benchmarks.md", "profiles.md")
 
 
 @pytest.fixture(autouse=True)
@@ -15,11 +17,22 @@ def importable(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
 
 
+def both_pages(folder):
+    return "".join((folder / name).read_text("utf-8") for name in PAGES)
+
+
+def test_each_section_has_one_place():
+    from benchmarks.__main__ import SECTIONS
+
+    assert sorted(re.findall(r"<!-- ([\w-]+) -->", both_pages(ROOT / "docs"))) == sorted(SECTIONS)
+
+
 def test_a_run_on_the_sample_rewrites_only_its_own_sections(tmp_path, monkeypatch):
     from benchmarks.__main__ import main
 
-    page, before = tmp_path / "page.md", (ROOT / "docs" / "benchmarks.md").read_text("utf-8")
-    page.write_text(before, "utf-8")
+    for name in PAGES:
+        shutil.copy(ROOT / "docs" / name, tmp_path)
+    page, before = tmp_path / PAGES[0], both_pages(tmp_path)
     sections = ["presets", "raw", "calibration", "stages", "gazetteer", "perceptron", "published"]
     options = ["--corpora", "sample", "--seeds", "2", "--page", page]
     monkeypatch.setattr(sys, "argv", ["benchmarks", *sections, *map(str, options)])
@@ -28,7 +41,7 @@ def test_a_run_on_the_sample_rewrites_only_its_own_sections(tmp_path, monkeypatc
     for name in ("collect", "freeze"):  # which steady the times, and take longer than the work
         monkeypatch.setattr(gc, name, lambda: None)
     main()
-    after = page.read_text("utf-8")
+    after = both_pages(tmp_path)
     marked = re.compile(rf"<!-- ({'|'.join(sections)}) -->(.*?)<!-- /\1 -->", re.DOTALL)
     assert marked.sub("", after) == marked.sub("", before)
     tables = dict(marked.findall(after))

@@ -1,43 +1,113 @@
 """Runs every `bash` and `python` block of a page, in order, in one scratch folder.
 
-Blocks that cannot run here, such as install lines, are marked `sh` or `text`.
+Blocks that cannot run here, such as install lines, are marked `sh`. A `text` or `json` block
+straight after an example shows some of the lines that it prints.
 """
 
+import io
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-from itertools import groupby
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = r"^```(bash|python)\n(.*?)^```\n(?:\n```(?:text|json)\n(.*?)^```)?"
+COMMAND = r"^(?:echo '(.*)' \| )?nerfr (.*)\n"
 
 
 def examples(page):
-    return re.findall(r"^```(bash|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return re.findall(EXAMPLE, page.read_text("utf-8"), re.M | re.S)
+
+
+def in_a_shell(script):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    shell = ["bash", "-euo", "pipefail", "-c", script]
+    done = subprocess.run(shell, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, f"{script}\n{done.stderr[-2000:]}"
+    return done.stdout
+
+
+def as_compared(line):
+    """Its words and its figures. Another processor may round a model's weights otherwise."""
+    parts = re.split(r"(\d+\.\d+)", " ".join(line.split()))
+    return parts[::2], [float(figure) for figure in parts[1::2]]
+
+
+def unprinted(shown, printed):
+    """The first line of `shown` that `printed` does not have after the one before."""
+    lines = map(as_compared, printed.splitlines())
+    for line in shown.splitlines():
+        words, figures = as_compared(line)
+        if (words, pytest.approx(figures, rel=0.02, abs=0.01)) not in lines:
+            return line
+    return None
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path):
-    shutil.copytree(ROOT / "assets/sample", tmp_path / "assets/sample")
-    shutil.copytree(ROOT / "configs", tmp_path / "configs")
-    shutil.copy(ROOT / "project.yml", tmp_path)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    shells = {"bash": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-    for language, blocks in groupby(examples(page), key=lambda block: block[0]):
-        code = "\n".join(code for _, code in blocks)
-        run = subprocess.run(
-            [*shells[language], code], cwd=tmp_path, env=env, capture_output=True, text=True
-        )
-        assert run.returncode == 0, f"{code}\n{run.stderr[-2000:]}"
+def test_the_examples_print_what_the_page_shows(page, tmp_path, run, monkeypatch, capsys):
+    for folder in ("assets/sample", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+
+    def with_nerfr_in_this_process(script):
+        *steps, last = re.split(COMMAND, script.replace("\\\n", ""), flags=re.M)
+        for before, piped, arguments in zip(steps[::3], steps[1::3], steps[2::3], strict=True):
+            yield before and in_a_shell(before)
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(f"{piped}\n".encode())))
+            status, output, notices = run(*shlex.split(arguments, comments=True))
+            assert not status, f"nerfr {arguments}\n{notices}"
+            yield output
+        yield last and in_a_shell(last)
+
+    variables = {}
+    for language, code, shown in examples(page):
+        if language == "python":
+            exec(code, variables)
+            printed = capsys.readouterr().out
+        elif page == README:  # starting up takes most of the time, so only this page pays for it
+            printed = in_a_shell(code)
+        else:
+            printed = "".join(with_nerfr_in_this_process(code))
+        assert unprinted(shown, printed) is None, printed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_stale_output_is_noticed():
+    printed = "F1 65.53\n─────\nLOC   67\n"
+    assert unprinted("F1 65.6\nLOC 67\n", printed) is None
+    for stale in ("F1 63.27", "LOC 66", "LOC 67\nF1 65.53"):
+        assert unprinted(stale, printed) == stale.splitlines()[-1]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    made = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return made | set(re.findall(r'<a id="(.+?)">', prose(page)))
+
+
+def links(page):
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`.*?`", "", prose(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "assets/README.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
-    assert not [target for target in targets if not (page.parent / target).exists()]
+    assert not [
+        f"{target.name}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES[1:]) <= {target for target, _ in links(README)}
