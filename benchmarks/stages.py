@@ -72,7 +72,7 @@ def _one_pass(tagger: Tagger, cache: WordScores, corpus: Corpus) -> Counter[str]
         tags = model.search.best(evidence, rules, text.starts)
         clock.append(time.process_time())
         analysis = Analysis(model, text, evidence, rules, tags, model.tagset.spans(tags))
-        write_entities(flat(analysis, 0, False), True, True)
+        write_entities(flat(analysis, 0, False), True, True, carry=False)
         clock.append(time.process_time())
         seconds.update(dict(zip(("read", "score", "search", "write"), np.diff(clock), strict=True)))
     return seconds
