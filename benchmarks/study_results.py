@@ -15,10 +15,11 @@ from spacy_nerfr.study.report.tables import interval_text
 from .corpora import ROOT
 from .page import rewrite, table
 
-GRIDS = [*(f"table{n}" for n in range(2, 9)), "strategies", "c45"]
-GRIDS += ["booster_es", "booster_nl", "quick"]
+_SHOWN = [*(f"table{n}" for n in range(2, 9)), "booster_es", "booster_nl"]
+_CAUSES = ["causes-bn", "causes-jnlpba"]
+GRIDS = [*_SHOWN, "strategies", *_CAUSES]
 _COMPARED = {"crfsuite": "CRFsuite", "crf": "Our CRF", "maxent": "MaxEnt"}
-LEARNERS = _COMPARED | {"tree": "C4.5", "boost": "Stumps"}
+LEARNERS = _COMPARED | {"crf_free": "Free CRF", "maxent_free": "Free MaxEnt", "gis": "GIS"}
 
 
 class Contrast(NamedTuple):
@@ -33,7 +34,7 @@ class Contrast(NamedTuple):
 
 _REDUCTIONS = ["above_1", "above_4", "ig", "mi", "chi2", "relief", "association_anywhere"]
 _REDUCTIONS += ["association", "brown", "whispers", "proximal", "class_profile"]
-_CORPORA = {"Hindi": "table5", "Bengali": "table7", "JNLPBA": "table8"}
+_COMBINED = ["table5", "table7", "table8"]
 _LABELLED = ["ig", "mi", "association", "class_profile"]
 CONCLUSIONS = {
     1: [
@@ -41,14 +42,7 @@ CONCLUSIONS = {
         Contrast("w±2 − w±1, with suffixes", "table2", ["wide_suffixes"], ["suffixes"]),
         Contrast("with n-grams − without", "table2", ["ngrams"], ["affixes"]),
     ],
-    2: [
-        Contrast("mean of Table 3's reductions − none", "table3", _REDUCTIONS, ["baseline"]),
-        *(
-            Contrast(f"{row} − baseline, {name}", grid, [row], ["baseline"])
-            for row in ("selection", "clustering", "combined")
-            for name, grid in _CORPORA.items()
-        ),
-    ],
+    2: [Contrast("mean of Table 3's reductions − none", "table3", _REDUCTIONS, ["baseline"])],
     3: [
         Contrast(
             f"specific − independent, {sizes}", grid, ["association"], ["association_anywhere"]
@@ -56,17 +50,8 @@ CONCLUSIONS = {
         for grid, sizes in [("table3", "sizes tuned"), ("strategies", "2,800 words")]
     ],
     4: [
-        *(
-            Contrast(
-                f"{name}: selected − clustered", "table4", [f"{k}_selected"], [f"{k}_clustered"]
-            )
-            for name, k in [("affixes", "affixes"), ("n-grams", "ngrams")]
-        ),
-        *(
-            Contrast(f"combined − {other}, {name}", grid, ["combined"], [other])
-            for name, grid in _CORPORA.items()
-            for other in ("selection", "clustering")
-        ),
+        Contrast(f"{name}: selected − clustered", "table4", [f"{k}_selected"], [f"{k}_clustered"])
+        for name, k in [("affixes", "affixes"), ("n-grams", "ngrams")]
     ],
     5: [
         Contrast(
@@ -88,8 +73,9 @@ def main() -> None:
         headers = ["Difference in F1", *_COMPARED.values(), "Published: CRF / MaxEnt"]
         rows = (_contrast(each, runs[each.grid]) for each in contrasts)
         rewrite(options.page, f"conclusion {number}", table(headers, rows))
-    rewrite(options.page, "costs", _costs([runs[g] for g in _CORPORA.values()]))
-    rewrite(options.page, "tables", "\n\n".join(_grid(*run) for run in runs.items()))
+    rewrite(options.page, "costs", _costs([runs[g] for g in _COMBINED]))
+    rewrite(options.page, "causes", _causes([runs[g] for g in _CAUSES]))
+    rewrite(options.page, "tables", "\n\n".join(_grid(runs[g]) for g in _SHOWN))
 
 
 def _contrast(contrast: Contrast, results: dict[str, Any]) -> list[str]:
@@ -106,7 +92,8 @@ def _contrast(contrast: Contrast, results: dict[str, Any]) -> list[str]:
             cells.append("")
             continue
         these, those = (np.mean([scores[key] for key in side], axis=0) for side in sides)
-        cells.append(_difference(interval(these - those)._asdict()))
+        difference = interval(these - those)._asdict()
+        cells.append(_bold(interval_text(difference), difference))
         first, second = ([published[key] for key in side] for side in sides)
         if learner != "crfsuite" and None not in first + second:
             theirs.append(f"{mean(first) - mean(second):+.2f}")
@@ -127,39 +114,43 @@ def _costs(grids: Sequence[dict[str, Any]]) -> str:
     return table(["", "F1", "Features", "Model size", "Time to train", "Time to tag"], rows)
 
 
-def _grid(name: str, results: dict[str, Any]) -> str:
-    stand_in = "†" if results["stand_in"] else ""
-    tuning = f"Grid `{name}`, corpus `{results['corpus']}`, tuned on {results['tuned_on']}."
-    parts = [f"### {results['title']}", " ".join([tuning, *results["notes"]])]
-    sizes = dict.fromkeys(row["tokens"] for row in results["rows"])
-    for tokens in sizes:
-        rows = [row for row in results["rows"] if row["tokens"] == tokens]
-        learners = list(dict.fromkeys(row["learner"] for row in rows))
-        # Learners stand side by side only if every row has them all.
-        lines = [[r for r in rows if r["row"] == k] for k in dict.fromkeys(r["row"] for r in rows)]
-        names = [LEARNERS[each] for each in learners] if len(lines[0]) > 1 else ["F1"]
-        cites = any(row["published"] for row in rows)
-        more = ["Against the first row", f"Published{stand_in}"][: 1 + cites]
-        features = "Features" if len(names) == 1 else f"{names[0]}'s features"
-        headers = ["Setting", features, *(h for each in names for h in (each, *more))]
-        body = (
-            [line[0]["title"], f"{line[0]['features']:,}"]
-            + [cell for row in line for cell in _cells(row)[: 2 + cites]]
-            for line in lines
-        )
-        parts.append(table(headers, body, f"{tokens:,} training tokens:" * (len(sizes) > 1)))
-    return "\n\n".join(parts)
+def _causes(grids: Sequence[dict[str, Any]]) -> str:
+    """The baseline's F1, and how far each row is from it."""
+    order = ["selection", "selection_cross_fitted", "clustering"]
+    order += ["combined", "combined_cross_fitted"]
+    lines = []
+    for results in grids:
+        cells = {(row["row"], row["learner"], row["size"]): row for row in results["rows"]}
+        for (name, learner, size), row in cells.items():
+            if name == "baseline":
+                data = f"`{results['corpus']}`, {row['tokens'] // 1000}k"
+                gaps = (cells[each, learner, size]["difference"] for each in order)
+                shown = [_bold(f"{gap['value']:+.1f}", gap) for gap in gaps]
+                lines.append([data, LEARNERS[learner], f"{row['f1']:.1f}", *shown])
+    headers = ["Selection", "cross-fitted", "Clustering", "Combined", "cross-fitted"]
+    return table(["Tokens", "Learner", "Baseline", *headers], lines)
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
-    spread = "" if row["seed_sd"] is None else f" ± {row['seed_sd']:.2f}"
-    published = f"{row['published']:.2f}" if row["published"] else ""
-    return [f"{row['f1']:.2f}{spread}", _difference(row["difference"]), published]
+def _grid(results: dict[str, Any]) -> str:
+    """At the first training size, which is that of the published figures."""
+    lines: dict[str, list[dict[str, Any]]] = {}
+    for row in results["rows"]:
+        if row["size"] == results["rows"][0]["size"]:
+            lines.setdefault(row["title"], []).append(row)
+    first = next(iter(lines.values()))
+    names = [LEARNERS[row["learner"]] for row in first] if len(first) > 1 else ["F1"]
+    body = []
+    for title, rows in lines.items():
+        scores = (_bold(f"{row['f1']:.2f}", row["difference"]) for row in rows)
+        theirs = dict.fromkeys(f"{row['published']:.2f}" for row in rows if row["published"])
+        body.append([title, *scores, "/".join(theirs)])
+    headers = ["Setting", *names, "Published" + "†" * results["stand_in"]]
+    return table(headers, body, f"### {results['title']}")
 
 
-def _difference(difference: dict[str, float] | None) -> str:
-    clear = difference and (difference["low"] > 0 or difference["high"] < 0)
-    return f"**{interval_text(difference)}**" if clear else interval_text(difference)
+def _bold(text: str, difference: dict[str, float] | None) -> str:
+    is_clear = difference and (difference["low"] > 0 or difference["high"] < 0)
+    return f"**{text}**" if is_clear else text
 
 
 if __name__ == "__main__":
