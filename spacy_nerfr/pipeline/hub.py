@@ -39,7 +39,10 @@ def doubting(nlp: Language, certainty: float) -> Language:
     if nlp.pipe_names != [_FACTORY]:
         return nlp
     ours: Any = nlp.get_pipe(_FACTORY)
-    other, config = blank_pipeline(nlp.lang), {"settings": ours.settings, "certainty": certainty}
+    other, config = (
+        blank_pipeline(str(nlp.lang)),
+        {"settings": ours.settings, "certainty": certainty},
+    )
     vars(other.add_pipe(_FACTORY, config=config))["classifier"] = ours.classifier
     return other
 

@@ -11,12 +11,11 @@ import huggingface_hub
 import torch
 import transformers
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-from tokenizers import normalizers
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from spacy_nerfr.support.errors import NerfrError
 
-from .pieces import needed_mends
+from .pieces import mend, needed_mends
 
 ADVICE = {
     "encoder": "Choose a BERT-like model, such as FacebookAI/xlm-roberta-base.",
@@ -25,11 +24,6 @@ ADVICE = {
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first kind that is there
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-# How transformers is told to keep what `needed_mends` finds missing.
-_MENDING = {
-    "marks": {"keep_accents": True, "strip_accents": False},
-    "case": {"do_lower_case": False},
-}
 
 
 class Loaded(NamedTuple):
@@ -62,12 +56,8 @@ def load_encoder(
 
     tokenizer = files.tokenizer(add_prefix_space=True)
     mends = needed_mends(tokenizer) if mends is None else mends
-    if settings := {key: value for each in mends for key, value in _MENDING.get(each, {}).items()}:
-        tokenizer = files.tokenizer(add_prefix_space=True, **settings)
-    if "space" in mends:
-        backend = tokenizer.backend_tokenizer
-        steps = [normalizers.Prepend(" "), backend.normalizer]
-        backend.normalizer = normalizers.Sequence([each for each in steps if each is not None])
+    if mends:
+        mend(tokenizer.backend_tokenizer, mends)
     return files.load(transformers.AutoModel, tokenizer)._replace(mends=mends)
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from tokenizers import normalizers
 
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.progress import warn
@@ -18,6 +19,7 @@ _CLOSING_MARKS = frozenset(".,;:!?)]")
 # A few of a vocabulary's pieces may be out of reach by chance, and a few words of any text foreign.
 _FEW_PIECES, _FEW_WORDS = 0.01, 0.1
 _LEAST_WORDS, _SAMPLED_WORDS = 50, 300
+_STEPS_THAT_LOSE = {"Lowercase": "case", "StripAccents": "marks", "NFD": "marks", "NFKD": "marks"}
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -74,6 +76,21 @@ def needed_mends(tokenizer: Any) -> list[str]:
     mends = [name for name, count in lost.items() if count > _FEW_PIECES * len(pairs)]
     one, two, spaced = (tokenizer.tokenize(text) for text in ("a", "a a", " a"))
     return mends + ["space"] * (one != spaced == two[len(one) :])
+
+
+def mend(backend: Any, mends: Sequence[str]) -> None:
+    """Edits the normaliser, since some releases of transformers ignore `keep_accents`."""
+
+    def steps(step: Any) -> list[Any]:
+        if isinstance(step, normalizers.Sequence):
+            return [each for inner in step for each in steps(inner)]
+        if isinstance(step, normalizers.BertNormalizer):
+            step.lowercase = step.lowercase and "case" not in mends
+            step.strip_accents = False if "marks" in mends else step.strip_accents
+        return [] if step is None or _STEPS_THAT_LOSE.get(type(step).__name__) in mends else [step]
+
+    space = [normalizers.Prepend(" ")] * ("space" in mends)
+    backend.normalizer = normalizers.Sequence([*space, *steps(backend.normalizer)])
 
 
 def _count(text: str, *categories: str) -> int:
