@@ -1,11 +1,9 @@
 """The sections on students, which need the encoder."""
 
-from statistics import mean
-
 import spacy_nerfr
 
 from .corpora import draw, load, raw_lines, sentences
-from .encoder import DRAWS, ENCODER
+from .encoder import ENCODER
 from .keeping import kept
 from .page import table
 from .processes import run_python
@@ -36,12 +34,11 @@ def students(name: str, seed: int) -> list[list[float]]:
 def budget(run: Run) -> str:
     names = ("hi", "bn", "es")
     titles = ("the teacher", "its student", "of a third, at random", "of a third, with `--budget`")
-    results = [[students(name, seed) for seed in DRAWS[: run.seeds]] for name in names]
-
-    def cell(draws: list[list[list[float]]], row: int) -> str:
-        return " / ".join(f"{mean(each[row][side] for each in draws):.1f}" for side in (0, 1))
-
-    rows = [[title, *(cell(draws, row) for draws in results)] for row, title in enumerate(titles)]
+    results = [students(name, 0) for name in names]
+    rows = [
+        [title, *("{:.1f} / {:.1f}".format(*each[row]) for each in results)]
+        for row, title in enumerate(titles)
+    ]
     return table(["F1 on the pile / on the test split", *names], rows)
 
 
