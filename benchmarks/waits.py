@@ -4,7 +4,7 @@ from pathlib import Path
 
 from spacy.tokens import Doc
 
-from .corpora import Corpus, corpora_folder, load
+from .corpora import corpora_folder, load
 from .page import table
 from .processes import run_python
 from .run import Run
@@ -16,15 +16,14 @@ _LENGTHS = (25_000, 100_000)  # tokens
 def evaluating(run: Run) -> str:
     page = ["--errors", run.scratch / "errors.html"]
     options = {"`evaluate`": [], "`--raw`": ["--raw"], "`--errors`": page}
-    abstracts = load("bc5cdr")
-    (news,) = run.corpora("es")
-    test = corpora_folder("bc5cdr") / "bc5cdr" / "CDR_TestSet.PubTator.txt"
-    columns = [(abstracts, test)]
-    columns += [(news, _one_document(news.docs, length, run.scratch)) for length in _LENGTHS]
-    _seconds(run, abstracts, test, page)  # compiles the kernels
+    corpus = load("bc5cdr")
+    model = run.saved(EFFICIENCY, corpus)
+    files = [corpora_folder("bc5cdr") / "bc5cdr" / "CDR_TestSet.PubTator.txt"]
+    files += [_one_document(corpus.test, length, run.scratch) for length in _LENGTHS]
+    _seconds(model, files[1], page)  # compiles the kernels
     rows, plain = [], 0.0
     for name, own in options.items():
-        many, short, long = (_seconds(run, *column, own) for column in columns)
+        many, short, long = (_seconds(model, file, own) for file in files)
         plain = plain or many
         figures = f"{many:.1f}", f"{many / plain:.2f}×", f"{short:.1f}", f"{long:.1f}"
         rows.append([name, *figures])
@@ -32,20 +31,19 @@ def evaluating(run: Run) -> str:
     return table(["CPU seconds", "BC5CDR's test set", "Over `evaluate`", *lengths], rows)
 
 
-def _seconds(run: Run, corpus: Corpus, test: Path, options: list[object]) -> float:
-    model = run.saved(EFFICIENCY, corpus)
+def _seconds(model: Path, test: Path, options: list[object]) -> float:
     return run_python("-m", "spacy_nerfr", "evaluate", model, test, *options).seconds
 
 
 def _one_document(docs: list[Doc], length: int, folder: Path) -> Path:
-    lines = ["-DOCSTART- -X- O", ""]
-    for sentence in (sentence for doc in reversed(docs) for sentence in doc.sents):
+    lines = ["-DOCSTART- O", ""]
+    for sentence in (sentence for doc in docs for sentence in doc.sents):
         if length <= 0:
             break
         length -= len(sentence)
-        for token in sentence:
+        for token in (token for token in sentence if not token.is_space):
             tag = f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type else "O"
-            lines.append(f"{token.text} {token.tag_ or '-'} {tag}")
+            lines.append(f"{token.text} {tag}")
         lines.append("")
     path = folder / f"{len(lines)}-lines.conll"
     path.write_text("\n".join(lines), "utf-8")
