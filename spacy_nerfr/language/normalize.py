@@ -61,14 +61,18 @@ _SPLIT_VOWELS = tuple(
 
 _LONG_LINE = 256
 
-# Pages that were escaped twice have `&amp;nbsp;`.
-ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+# Pages that were escaped twice have `&amp;nbsp;`, and browsers take `&nbsp` without its end.
+ENTITY = re.compile(
+    r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|nbsp|[A-Za-z][A-Za-z0-9]{1,30})"
+    r"(?:;|(?<=[&;]nbsp))"
+)
 # A zero after a letter is typed for the anusvara, which looks the same.
 _ZEROS = "\u0c66\u0ce6\u0d66"
 _ZERO_IN_WORD = re.compile(rf"[{_ZEROS}](?<=[\u0c05-\u0d4c].)(?<!\d.)(?!\d)")
 _SHORT_TEXT = 100  # for which arrays cost more than they save
 # A hyphen or a soft one, and the line break after it, with letters on both sides.
 BREAK_IN_WORD = re.compile(rf"[-\u2010\u00ad](?<!(?!{LETTER})[\s\S].)[ \t]*\r?\n[ \t]*(?={LETTER})")
+_GURMUKHI_MARKS = (0x70, 0x71)  # tippi and addak, within their block
 _MOST_ROUNDS = 8  # of folds that lead to further ones
 # What no cut may go through: an entity or a character, and the marks on it that are dropped.
 _UNIT = re.compile(
@@ -206,7 +210,9 @@ class _Folds:
             table |= letters.URDU | dict.fromkeys(letters.URDU_OPTIONAL, "")
         # A nukta comes before a vowel sign and a nasal mark after it, but either order looks right.
         for block in range(0x900, 0xB80, 0x80):
-            nukta, *nasals = (chr(block + at) for at in (0x3C, 1, 2, 0x70)[: 3 + (block == 0xA00)])
+            nukta, *nasals = (
+                chr(block + at) for at in (0x3C, 1, 2, *_GURMUKHI_MARKS * (block == 0xA00))
+            )
             for vowel in map(chr, range(block + 0x3E, block + 0x4D)):
                 table |= {nasal + vowel: vowel + nasal for nasal in nasals}
                 table[vowel + nukta] = nukta + vowel

@@ -187,6 +187,12 @@ def test_the_short_cuts_of_folding_change_nothing():
         ("ar", "علي كتبه", "علي كتبه"),
         ("en", "ﬂuoxetine", "fluoxetine"),
         ("en", "R&D &notit; AT&amp;T &amp;lt; &#x41;&#10;", "R&D &notit; AT&T < A "),
+        ("en", "a&nbspb&amp;nbsp c&nbsp;", "a b  c "),
+        ("pa", "ਮ\u0a71\u0a41ਖ", "ਮ\u0a41\u0a71ਖ"),
+        ("ta", "க\u0bbe\u0bc7", "க\u0bcb"),
+        ("kn", "ಕ\u0cc2\u0cc6", "ಕ\u0cca"),
+        ("ml", "ക\u0d3e\u0d46", "ക\u0d4a"),
+        ("ur", "گ\u06d3", "گ\u0626\u06d2"),
         ("te", "౧౦ ౦", "10 0"),
         ("ml", "അവന് അവൻ", "അവന് അവൻ"),
     ],
@@ -243,6 +249,7 @@ def names(nlp, text):
 def test_entities_are_no_part_of_a_name(hindi):
     text = "सुनीता&nbsp;वर्मा कल &quot;लखनऊ&quot;&nbsp;पहुँचीं।&nbsp;"
     assert names(hindi, text) == ["सुनीता&nbsp;वर्मा", "लखनऊ"]
+    assert names(hindi, text.replace("nbsp;", "nbsp")) == ["सुनीता&nbspवर्मा", "लखनऊ"]
     assert names(hindi, text.replace(" ", "&#160;") * 9) == names(hindi, text) * 9
 
 

@@ -37,12 +37,14 @@ INDIC = _table(
     "ଅ+ା=ଆ ଏ+ୗ=ଐ ଓ+ୗ=ଔ ଯ+଼=ୟ ା+େ=ୋ "
     # Tamil. Under a mark, ர loses its tail. Of the two ways to type shri, this is the commoner.
     "அ+ூ=ஆ ஶ்ரீ=ஸ்ரீ ா+்=ர் ா+ி=ரி ா+ீ=ரீ ொ+்=ெர் ோ+்=ேர் ொ+ி=ெரி ோ+ி=ேரி "
+    "ா+ெ=ொ ா+ே=ோ "
     # Telugu
     "ఒ+ౕ=ఓ ఒ+ౌ=ఔ ి+ౕ=ీ ె+ౕ=ే ొ+ౕ=ో \u0c5d=న్ "
     # Kannada
-    "ಉ+ಾ=ಊ ಒ+ೌ=ಔ ಋ+ಾ=ೠ \u0cdd=ನ್ "
+    "ಉ+ಾ=ಊ ಒ+ೌ=ಔ ಋ+ಾ=ೠ ೂ+ೆ=ೊ \u0cdd=ನ್ "
     # Malayalam, with the three encodings of nta, the two signs for au, and the dot reph.
-    "ഇ+ൗ=ഈ ഉ+ൗ=ഊ എ+െ=ഐ ഒ+ാ=ഓ ഒ+ൗ=ഔ െ+െ=ൈ ൻ+്+റ=ന്റ ൻ+റ=ന്റ ൌ=ൗ ൎ=ർ"
+    "ഇ+ൗ=ഈ ഉ+ൗ=ഊ എ+െ=ഐ ഒ+ാ=ഓ ഒ+ൗ=ഔ െ+െ=ൈ ൻ+്+റ=ന്റ ൻ+റ=ന്റ ൌ=ൗ ൎ=ർ "
+    "ാ+െ=ൊ ാ+േ=ോ"
 )
 
 # As PDF files have them.
@@ -50,7 +52,7 @@ LIGATURES = _table("ﬀ=ff ﬁ=fi ﬂ=fl ﬃ=ffi ﬄ=ffl ﬅ=st ﬆ=st")
 
 # Arabic and Persian keyboards lack Urdu's own letters.
 URDU = _table(
-    "\u064a=\u06cc \u0649=\u06cc \u06cc+\u0654=\u0626 "  # yeh
+    "\u064a=\u06cc \u0649=\u06cc \u06cc+\u0654=\u0626 \u06d3=\u0626\u06d2 "  # yeh
     "\u0643=\u06a9 "  # kaf
     "\u0647=\u06c1 \u06d5=\u06c1 \u06c0=\u06c2 \u0629=\u06c3"  # heh, teh marbuta
 )
