@@ -39,8 +39,8 @@ class Matches(NamedTuple):
     cut: Ints
     synonym: Floats
 
-    def take(self, rows: np.ndarray) -> Self:
-        return self._make(each[rows] for each in self)
+    def take(self, rows: np.ndarray) -> "Matches":
+        return Matches._make(each[rows] for each in self)
 
 
 class Lines:
