@@ -22,7 +22,7 @@ class MaxEnt(MaxEntSettings, Learner):
 
     def __call__(self, data: TrainingSet) -> LocalModel:
         instances, n_tags = Instances.of(data, self.previous, self.min_count), len(data.tagset)
-        logger.info("Fitting MaxEnt to %s features.", f"{len(instances.tests) - 1:,}")
+        logger.debug("Fitting MaxEnt to %s features.", f"{len(instances.tests) - 1:,}")
         table = weights_by_test(data, self.previous)
         weights = table[instances.tests]  # row 0 is for the bias
 

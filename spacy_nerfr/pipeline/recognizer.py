@@ -21,6 +21,7 @@ from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.pretrained.scorer import encoder_scorer
 from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.option_names import naming_keywords
 from spacy_nerfr.support.output import binary_file
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.support.requirement import require_this_release
@@ -160,6 +161,7 @@ class Recognizer(BatchedPipe):
             self.from_disk(Path(resume_from) / self.name)
         self.fit(docs, resume=resume_from is not None)
 
+    @naming_keywords()
     def fit(self, docs: Iterable[Doc], dev: Iterable[Doc] = (), *, resume: bool = False) -> Self:
         """Train on the entities of `docs`, with their own tokens. A learner may tune on `dev`.
 

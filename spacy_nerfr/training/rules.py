@@ -56,7 +56,7 @@ def _try_rules(encoded: Encoded) -> tuple[str, ...]:
     chosen: tuple[str, ...] = ()
     for name in CURRENT_RULES:
         if (gain := f1((*chosen, name)) - f1(chosen)) > _LEAST_GAIN:
-            logger.info("The rule for %s gains %.1f F1 on held-out data.", name, 100 * gain)
+            logger.debug("The rule for %s gains %.1f F1 on held-out data.", name, 100 * gain)
             chosen += (name,)
     return chosen
 

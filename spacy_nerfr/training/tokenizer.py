@@ -37,7 +37,7 @@ def fit_tokenizer(nlp: Language, docs: Sequence[Doc], is_open: bool) -> list[Doc
         nlp.config["nlp"]["tokenizer"] = {"@tokenizers": f"nerfr.tokenizer.v{cutter.version + 1}"}
         if cutter != getattr(nlp.tokenizer, "cutter", None):  # or else its cache still serves
             nlp.tokenizer = FittedTokenizer(nlp.vocab, cutter)
-        logger.info("Fitted the tokenizer: %s.", _summary(cutter))
+        logger.debug("Fitted the tokenizer: %s.", _summary(cutter))
     docs = retokenized(docs, nlp)
     _report(nlp, tokens, [doc for doc in docs if came_as_text(doc)])
     return docs
@@ -71,7 +71,7 @@ def _report(nlp: Language, tokens: Tokens | None, texts: Sequence[Doc]) -> None:
     if names:
         sampled = " in a sample of the data" if tokens else ""
         message = "In raw text the tokenizer can reach %s of %s%s."
-        logger.info(message, f"{reach:.1%}", counted(names, "name"), sampled)
+        logger.debug(message, f"{reach:.1%}", counted(names, "name"), sampled)
     if agreement < _LEAST_AGREEMENT:
         _warn(f"The tokenizer agrees with only {agreement:.0%} of the training tokens")
     elif reach < _LEAST_REACH:

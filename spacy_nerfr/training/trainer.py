@@ -12,6 +12,7 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.counts import counted
 from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.decoding.models.base import Model
 from spacy_nerfr.decoding.tagger import Tagger
@@ -160,6 +161,7 @@ class Trainer:
             lexicon = settings.lexicon(gold_of(corpora) or docs_of(corpora), self.nlp, self.lower)
             labels = [*lexicon.labels, *labels]
         encoded = self.encode(corpora, labels, start, level)
+        logger.info("Training on %s.", counted(encoded.data.n_sentences, "sentence"))
         if dev:
             to_tune_on = encode_more(encoded.data, dev)
             encoded = replace(encoded, data=replace(encoded.data, dev=to_tune_on))
@@ -214,7 +216,7 @@ def encode_more(data: TrainingSet, docs: Sequence[Doc]) -> TrainingSet:
 def compact(featurizer: Featurizer, model: Model) -> tuple[Featurizer, Model]:
     """Forget the features, and the values, that the model does not use."""
     used = model.used_features(featurizer.n_features)
-    logger.info("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
+    logger.debug("The model uses %s of %s features.", f"{used.sum() - 1:,}", f"{len(used) - 1:,}")
     return featurizer.keeping(used), model.keeping(used)
 
 

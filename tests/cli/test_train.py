@@ -69,7 +69,7 @@ def test_too_little_data_gives_a_model_and_no_score(train):
     "options, rules", [([], "biomedical"), (["--tokenizer", "stock"], "stock")]
 )
 def test_the_tokenizer_follows_the_data_unless_it_is_named(train, options, rules):
-    _, _, err = train("--lang", "en", *options, data=SAMPLE / "bio/train.conll")
+    _, _, err = train("-l", "en", "--verbose", *options, data=SAMPLE / "bio/train.conll")
     assert ("the rules 'biomedical'" in err) == (not options)
     nlp = spacy.load("out")
     assert nlp.config["nlp"]["tokenizer"].get("rules") == (rules if options else None)

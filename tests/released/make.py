@@ -19,6 +19,7 @@ from spacy.tokens import Doc
 
 from spacy_nerfr.decoding.model_file import FORMAT_VERSION
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.pipeline.loading import last_recognizer
 
 SENTENCES = [
     "ज़ोया/B-PER ख़ान/I-PER कल पटना/B-LOC गईं ।",
@@ -71,6 +72,8 @@ COMMANDS = {
     "biomedical": ("bio", "--lang en --tokenizer biomedical"),
     "encoder": ("hi", "--lang hi --config encoder.cfg"),
     "encoder-lda": ("bn", "--lang bn --config lda.cfg"),
+    "any-case": ("bio", "--lang en --any-case"),
+    "link": ("hi", "--lang hi --link --gazetteer ids.tsv"),
 }
 
 
@@ -82,12 +85,13 @@ def load(folder):
 
 
 def findings(nlp, text):
-    nlp.pipeline[-1][1].spans_key = "found"
+    last_recognizer(nlp).spans_key = "found"
     doc = nlp(text)
     found = doc.spans["found"]
     spans = [[span.start_char, span.end_char, span.label_] for span in found]
     tokens, scores = [token.text for token in doc], found.attrs["scores"].tolist()
-    return {"text": text, "tokens": tokens, "spans": spans, "scores": scores}
+    ids = [span.kb_id_ for span in doc.ents]
+    return {"text": text, "tokens": tokens, "spans": spans, "scores": scores, "ids": ids}
 
 
 def save(factory, settings, folder):
@@ -107,7 +111,8 @@ def save_by_command(sample, options, folder):
     if "--nested" in options:
         files[:0] = ["nested.jsonl"]
     train(files, options, folder)
-    record(folder, (SAMPLE / sample / "raw.txt").read_text("utf-8").splitlines())
+    texts = (SAMPLE / sample / "raw.txt").read_text("utf-8").splitlines()
+    record(folder, texts + [text.lower() for text in texts if "--any-case" in options])
 
 
 def save_with_rules(folder):
@@ -147,6 +152,9 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
         Path("names.tsv").write_text("पटना\tLOC\nAgra\tLOC\n", "utf-8")
+        places = ["दिल्ली", "नई दिल्ली", "वाराणसी", "लखनऊ", "मुंबई", "भारत", "जयपुर", "पटना"]
+        rows = (f"{name}\tLOC\tP{number}\n" for number, name in enumerate(places))
+        Path("ids.tsv").write_text("".join(rows), "utf-8")
         nested = {"text": "The IL-2 gene was read.", "spans": [[4, 13, "DNA"], [4, 8, "protein"]]}
         Path("nested.jsonl").write_text(f"{json.dumps(nested)}\n" * 5)
         shutil.copytree(HERE / "tiny-encoder", ENCODER, dirs_exist_ok=True)
