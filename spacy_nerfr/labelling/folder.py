@@ -143,6 +143,7 @@ class Folder:
         self.line_of: dict[str, int] = {}
         self.id_of: dict[str, str] = {}  # by the key of the text
         self.lines = self._size = 0
+        self.settings = Settings(lang=lang)
         try:
             self._open(lang)
         except BaseException:
@@ -194,7 +195,6 @@ class Folder:
         self.id_of[answer.sentence.key] = answer.id
 
     def _open(self, lang: str) -> None:
-        self.settings = Settings(lang=lang)
         if self._settings_file.exists():
             content = self._settings_file.read_bytes().removeprefix(BOM_UTF8)
             self.settings = _read(Settings, content, str(self._settings_file))

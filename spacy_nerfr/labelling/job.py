@@ -58,12 +58,12 @@ def running(
         check_output(folder.model, [*texts, *train, *options.files])
         listener = stack.enter_context(listen(port))
         session = Session(folder, Pile(batches, lang), Learner(options, train), types)
-        parts = [session, Project(team, session)] if team else [session]
+        loops = [session.run, Project(team, session).run] if team else [session.run]
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SECONDS_A_TURN)
         stopped = threading.Event()
-        for part in parts:
-            thread = threading.Thread(target=part.run, args=[stopped], daemon=True)
+        for loop in loops:
+            thread = threading.Thread(target=loop, args=[stopped], daemon=True)
             thread.start()
             stack.callback(thread.join, _SECONDS_TO_FINISH)
         stack.callback(stopped.set)

@@ -58,7 +58,8 @@ class Model:
         if not self.recognizer:
             return []
         doc = self.doc(text)
-        found = self.recognizer.find([doc], scored=True)
+        with quietly():  # advice about one odd sentence is of no use to a labeller
+            found = self.recognizer.find([doc], scored=True)
         return _on_whole_letters(found.mentions(Columns.of_docs([doc], doc.vocab.strings))[0], text)
 
     def explain(self, text: str) -> list[Decision]:
@@ -132,7 +133,9 @@ class Learner:
 
     def listed(self, model: Model, text: str) -> list[Mention]:
         """The names of the lists that the text has, the longest of any that overlap."""
-        doc = model.doc(text) if self._listed else ()
+        if not self._listed:
+            return []
+        doc = model.doc(text)
         spans = (doc[a:b] for a in range(len(doc)) for b in range(a + 1, a + _WORDS_LISTED + 1))
         found = (s for s in spans if s.text == s.text.strip() and key_of(s.text) in self._listed)
         return [

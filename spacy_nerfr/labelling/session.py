@@ -84,7 +84,7 @@ class Session:
             if len(self._queue.best) == _FEW_LEFT:
                 self._wants_choice = True
                 self._wake.set()
-        return loan and self._shown(*self.find(loan.sentence.id), self.guess(loan))
+        return self._shown(*self.find(loan.sentence.id), self.guess(loan)) if loan else None
 
     def take(self, count: int) -> list[Loan]:
         """For a team. One that is not then `reserve`d comes back later."""
