@@ -105,13 +105,15 @@ def timed(system: str, name: str) -> list[float]:
 
 
 def few_labels(run: Run) -> str:
-    def cell(count: int, name: str) -> str:
-        own, plain = (mean(few(name, count, seed, e) for seed in DRAWS) for e in (ENCODER, None))
-        return f"{own:.1f} ({plain:.1f})"
-
-    names = ("hi", "bn", "es")
-    rows = [[f"{count} sentences", *(cell(count, name) for name in names)] for count in COUNTS]
-    return table(["Test F1 with the encoder (and without)", *names], rows)
+    names, cases = ("hi", "bn", "es"), [*((count, ENCODER) for count in COUNTS), (300, None)]
+    rows = [
+        [
+            f"{count} sentences" + ", no encoder" * (not encoder),
+            *(f"{mean(few(name, count, seed, encoder) for seed in DRAWS):.1f}" for name in names),
+        ]
+        for count, encoder in cases
+    ]
+    return table(["Test F1 with the encoder", *names], rows)
 
 
 def accuracy(run: Run) -> str:
