@@ -19,6 +19,7 @@ from spacy_nerfr.corpus.formats import pubmed
 from spacy_nerfr.corpus.formats.docbin import load_docbin
 from spacy_nerfr.corpus.formats.entry import Entry, fields_of
 from spacy_nerfr.corpus.formats.listing import READ, by_suffix, unzipped
+from spacy_nerfr.corpus.formats.records.label_studio import ROW_KEY
 from spacy_nerfr.corpus.formats.records.values import is_json
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.formats.streams import Block, headings_of, json_blocks, rows_under
@@ -41,6 +42,7 @@ STANDARD_INPUT = Path("-")
 _BATCH_LINES = 2000
 _HEAD_CHARACTERS = 20_000  # which tell a file's format
 _TABLES, _LABELLED = ("csv", "tsv", "csv-records"), "labelled"
+_REGION = re.compile(r'"start"+:\s*\d+,\s*"+end"')
 # No text would be taken for one of these.
 _UNMISTAKABLE = ("brat", "bioc", "pubtator", "webanno", "ssf", "conllu", "iob", "tsv")
 
@@ -222,12 +224,20 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
     nothing_is_cut: Any = None
     head = Source(text.encode(errors="replace"), "utf-8", log, Labeller(None, log), nothing_is_cut)
     first = head.first_line
+    is_flat_export = ROW_KEY in text and bool(_REGION.search(text))  # of Label Studio
 
     if named == "jsonl" or (not told and is_json(head) and (not named or named in _TABLES)):
         blocks = json_blocks(chain([start] * bool(start), chunks), options.encoding, log)
         block = next(filter(None, blocks), [])
-        if options.names_fields or not block or _holds_texts(block, fields):
+        if options.names_fields or not block:
             return "jsonl"
+        match block[0][1]:
+            case {"data": dict(), "annotations": list()}:  # Label Studio's task
+                return _LABELLED
+            case [{"ner": _} | {"upos": _} | {"start_char": _}, *_]:  # Stanza's words
+                return _LABELLED
+        if fields.has_text(block):
+            return _LABELLED if is_flat_export else "jsonl"
         trial = _trial(plain_json([block[0][1]]), name, told)
         is_labelled = trial and (
             trial.format not in ("jsonl", "json") or any(map(_has_labels, _docs(trial)))
@@ -239,8 +249,8 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
         return "medline"
     is_table = named in _TABLES
     if is_table and fields.header_in(head.head):
-        has_tags = not options.names_fields and _has_a_token_a_line(head.head[1:], "[\t,;]")
-        return _LABELLED if has_tags else "csv"
+        has_labels = is_flat_export or _has_a_token_a_line(head.head[1:], "[\t,;]")
+        return _LABELLED if has_labels and not options.names_fields else "csv"
     if text.startswith("#begin document") or recognized(head) in _UNMISTAKABLE:
         return _LABELLED
     if first.startswith("<?xml") or named == "bioc":
@@ -255,13 +265,6 @@ def _kind(chunks: Iterator[bytes], options: TextOptions, fields: Fields) -> str:
         return _LABELLED if trial and _has_tagged_tokens(_docs(trial), text) else "csv"
     has_tags = _has_a_token_a_line(head.head, r"\s+")
     return _LABELLED if named or has_tags else "text"
-
-
-def _holds_texts(block: Block, fields: Fields) -> bool:
-    match block[0][1]:
-        case [{"ner": _} | {"upos": _} | {"start_char": _}, *_]:  # Stanza's words
-            return False
-    return fields.has_text(block)
 
 
 def _is_a_table(text: str) -> bool:

@@ -206,6 +206,14 @@ def test_one_value_may_hold_all_the_records(read, frame, names):
     assert [(each["id"], each["text"]) for each in records] == [(7, "a b"), (8, "")]
 
 
+def test_label_studios_flat_exports_lose_their_spans(read):
+    """Beside the model's, they would be read back as one annotation."""
+    spans = json.dumps([{"start": 0, "end": 3, "labels": ["PER"]}])
+    table = 'annotation_id,text,ner\n1,Ann left,"' + spans.replace('"', '""') + '"'
+    rows = f'[{{"annotation_id": 1, "text": "Ann left", "ner": {spans}}}]'
+    assert read("a.csv", table) == read("a.json", rows) == [{"text": "Ann left"}]
+
+
 def test_a_usual_name_on_a_column_of_dates_is_doubted(read):
     with pytest.warns(NerfrWarning, match="'data' holds no words"):
         read("a.csv", "data,testo\n2020-01-01,Ann left")
