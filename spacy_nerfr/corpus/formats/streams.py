@@ -154,7 +154,7 @@ def rows_under(header: str, lines: Iterator[Line], log: Log) -> Iterator[tuple[i
     """An empty row counts if another follows: spreadsheets save empty ones after the last."""
     separator, headings = headings_of(header)
     # A space after a separator is no part of a cell if the header has one too.
-    is_spaced, width, empty = f"{separator} " in header, len(headings), []
+    is_spaced, width, empty = f"{separator} " in header, len(headings), list[int]()
     for number, cells in table_rows(lines, separator, is_spaced, width, log):
         if width > 1 and list(map(str.strip, cells)) == headings:  # files were joined
             empty.clear()

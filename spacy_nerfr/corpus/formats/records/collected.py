@@ -96,7 +96,7 @@ def _literals(source: Source) -> Iterator[tuple[int, Any]]:
         def visit_Name(self, node: ast.Name) -> ast.expr:
             return constants.get(node.id, node)
 
-    bare = [each.value for each in statements if isinstance(each, ast.Expr)]
+    bare: list[Any] = [each.value for each in statements if isinstance(each, ast.Expr)]
     for whole in next(iter(lists.values()), bare):
         for node in whole.elts if holds_records(whole) else [whole]:
             try:

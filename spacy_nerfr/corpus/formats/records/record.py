@@ -82,8 +82,8 @@ def _record(value: Any) -> Record:
                 if isinstance(inner := value.get(key), dict) and "entities" in inner:
                     return {name: each for name, each in value.items() if name != key} | inner
             return value
-        case [str(text), {"entities": [str(), *_] as tags, **others}]:  # spaCy's training examples
-            return {**others, "text": text, "ner_tags": tags}
+        case [str(text), {"entities": [str(), *_] as tags}]:  # spaCy's training examples
+            return value[1] | {"text": text, "entities": None, "ner_tags": tags}
         case [str(text), dict(annotations)]:
             return {**annotations, "text": text}
         case [str(text), list(labels)]:
