@@ -33,9 +33,9 @@ _SECONDS_A_LOOK, _SECONDS_A_FULL_LOOK = 1, 60
 _LATEST = 30
 _COUNTS = ("total_annotations", "cancelled_annotations")
 _CONFIG = """<View>
-  <Style>.nerfr div { unicode-bidi: plaintext; text-align: start }</Style>
+  <Style>.nerfr * { unicode-bidi: plaintext; font-size: 24px; line-height: 2 }</Style>
   <Labels name="label" toName="text"></Labels>
-  <View className="nerfr" style="font-size: 24px; line-height: 2">
+  <View className="nerfr">
     <Text name="text" value="$text"/>
   </View>
 </View>"""
