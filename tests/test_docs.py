@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from thinc.api import Config
 
 ROOT = Path(__file__).resolve().parent.parent
 README = ROOT / "README.md"
@@ -42,7 +43,7 @@ def as_compared(line):
 
 def unprinted(shown, printed):
     """The first line of `shown` that `printed` does not have after the one before."""
-    lines = map(as_compared, printed.splitlines())
+    lines = map(as_compared, printed.replace("\ufeff", "").splitlines())
     for line in shown.splitlines():
         words, figures = as_compared(line)
         if (words, pytest.approx(figures, rel=0.02, abs=0.01)) not in lines:
@@ -75,6 +76,11 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, run, monkeypatch
         else:
             printed = "".join(with_nerfr_in_this_process(code))
         assert unprinted(shown, printed) is None, printed
+
+
+def test_configs_can_be_pasted():
+    configs = [re.findall(r"^```ini\n(.*?)^```", p.read_text("utf-8"), re.M | re.S) for p in PAGES]
+    assert any(configs) and all(Config().from_str(each) for own in configs for each in own)
 
 
 def test_stale_output_is_noticed():
