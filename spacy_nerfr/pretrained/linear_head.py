@@ -240,7 +240,7 @@ def _forward_backward(potentials: Floats, starts: Ints) -> Floats:
     """Turns potentials, (words, tags), into probabilities. Gives each word's scale.
 
     With no weights on pairs of tags, the state between two words is only which type's name is
-    open, or the last: none. That is several times less work than the search's sums.
+    open, or the last: none. So the work grows with the types, not with their square.
     """
     n = potentials.shape[1] // 4
     scales, forward = np.empty(len(potentials)), np.zeros((len(potentials) + 1, n + 1))
