@@ -127,10 +127,11 @@ class LinearHead:
             scores, backprop = model.begin_update((inputs, data.starts))
             loss, slopes = loss_of(scores)
             backprop(slopes)
-            by_bias, by_weights = model.get_grad("b"), model.get_grad("W")
+            by_bias, by_weights = (np.asarray(model.get_grad(name)) for name in "bW")
             gradient = np.append(how.bias * by_bias @ shared, spread.T @ by_weights)
-            by_bias[:], by_weights[:] = 0, 0
-            return loss + how.penalty / 2 * point @ point, gradient + how.penalty * point
+            by_bias *= 0
+            by_weights *= 0
+            return loss + how.penalty / 2 * float(point @ point), gradient + how.penalty * point
 
         start, limit = np.zeros(len(own) + self.weights.size), {"maxiter": how.steps}
         move(minimize(objective, start, jac=True, method="L-BFGS-B", options=limit).x)
@@ -221,7 +222,8 @@ def _forward(model: Model, words: tuple[Floats, Ints], is_train: bool) -> tuple[
         parts = np.zeros((len(slopes), 3, slopes.shape[1]), dtype=np.float32)
         parts[:-1, 0], parts[1:, 2] = slopes[1:] * follows[1:], slopes[:-1] * follows[1:]
         parts[:, 1] = slopes
-        model.inc_grad("W", parts.reshape(len(slopes), -1).T @ inputs)
+        by_weights: Any = parts.reshape(len(slopes), -1).T @ inputs
+        model.inc_grad("W", by_weights)
         model.inc_grad("b", slopes.sum(axis=0))
 
     return scores, backprop

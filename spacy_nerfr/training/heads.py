@@ -30,8 +30,8 @@ from .mix import Mix, fixed_mix, tried_mix
 from .settings import Settings
 from .trials import Encoded, learn
 
-# With more of the user's own words the network scores better. The linear head also needs all its
-# vectors in memory, at 3 kB a word.
+# The two heads score alike on 60,000 Bengali words. Beyond that only the network has been measured,
+# and it needs no vectors in memory, where the linear head takes 3 kB a word.
 MOST_OWN_WORDS, MOST_WORDS = 50_000, 200_000
 # The schedules were chosen on dev splits, with 30 to 300 sentences.
 _FROM_STARTER = Schedule(penalty=2000, cost=4, margin=1, bias=8, steps=15, novelty=3)
@@ -118,9 +118,13 @@ class _Heads:
                 logger.info("The starter knows none of your types, so it is not used.")
         head = prior or LinearHead.untrained(self._projection(sentences), data.tagset)
         head = replace(head, is_local=not isinstance(model, ChainModel))
+        is_gold = self.encoded.is_gold.repeat(np.diff(data.starts))
+        n_own = int(is_gold[names.starts].sum()) or len(names.starts)
         how = _FROM_STARTER if prior else _schedule(len(names.starts))
+        # Borrowed names carry over only under a penalty like the one that made the starter.
+        how = how._replace(penalty=how.penalty + (len(names.starts) - n_own) / 4)
         head = head.trained(self.vectors, data, np.bincount(sentences), how)
-        return head, fixed_mix(model, len(names.starts), prior is not None)
+        return head, fixed_mix(model, n_own, prior is not None)
 
     def network(self, model: Model) -> tuple[Head, Mix]:
         data, random = self.encoded.data, np.random.default_rng(self.settings.seed)
@@ -156,4 +160,4 @@ class _Heads:
     def _rows(self, sentences: Ints) -> Ints:
         """The positions in those sentences of which anything is known."""
         rows = self.encoded.data.rows_of(sentences)
-        return rows[~self.encoded.data.allowed_tags().all(axis=1)[rows]]
+        return rows[~np.asarray(self.encoded.data.allowed_tags().all(axis=1))[rows]]

@@ -109,6 +109,8 @@ def test_with_little_data_no_trial_is_run_and_the_features_count_more_as_names_c
     few, many = (spacy_nerfr.train(docs[:n], "hi", encoder=encoder) for n in (10, 80))
     weights = [nlp.get_pipe("nerfr").tagger.scorers[0].weight for nlp in (few, many)]
     assert weights[0] > 1.5 * weights[1] > 1.5
+    borrower = spacy_nerfr.train(docs[:10], "hi", also=docs[10:80], encoder=encoder)
+    assert borrower.get_pipe("nerfr").tagger.scorers[0].weight == weights[0]
 
 
 def test_it_learns_from_partial_borrowed_and_nested_labels(encoder, kind):
