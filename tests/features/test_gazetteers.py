@@ -224,6 +224,30 @@ def test_ids_are_read_and_a_name_may_be_a_number(listing, label, content):
     assert read_entries(label + listing(content))[:3] == expected
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "S.No,District,Village,Village Code\n1,UP,AGRA,001\n2,UP,GAYA,002",
+        "Code;Village Name (In English);District\n001;AGRA;X\n002;GAYA;Y",
+        'name,code\nAGRA,="001"\nGAYA,"=""002"""',
+    ],
+)
+def test_a_census_sheet_gives_its_codes_and_needs_a_label(tmp_path, content):
+    (path := tmp_path / "a.csv").write_text(content)
+    assert read_entries(f"LOC={path}")[:3] == (["AGRA", "GAYA"], ["LOC"] * 2, ["001", "002"])
+    if not content.startswith("Code"):  # whose last column may hold labels
+        with pytest.raises(NerfrError, match="LABEL=FILE"):
+            read_entries(str(path))
+
+
+def test_odd_rows_are_taken_for_what_they_are(listing):
+    assert read_entries(listing("{x}y\tChemical\t1")).names == ["{x}y"]
+    assert read_entries("LOC=" + listing("Agra\tGPE\nGaya\tGPE")).ids == ["", ""]
+    assert read_entries("X=" + listing("Dress Code\tQ1\nR2D2\tQ2\nB52\tQ3")).ids[-1] == "Q3"
+    with pytest.raises(NerfrError, match=":2: found no name"):
+        read_entries(listing('Agra\tLOC\n""'))
+
+
 def test_a_comma_in_a_name_never_shifts_its_id(tmp_path):
     (path := tmp_path / "a.csv").write_text('name,code,\n"Agra, Old",1,,\nGaya, New,2\n')
     with pytest.raises(NerfrError, match=":3: found more cells"):

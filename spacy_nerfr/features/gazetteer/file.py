@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,9 +23,10 @@ _FORM = "Write each line as the name, a tab, and its label; or give the list as 
 _NO_ROW = re.compile("sep=.|[,; ]+")  # as spreadsheets write
 _IS_JSON = re.compile(r"\{|\[\{|\[$")
 _ID_HEADING = re.compile(r"(?i:(^|[\W_])(ids?|codes?|cui|identifier)$)|[a-z](I[Dd]|Code)$")
-_NAME_HEADING = re.compile(r"(?i:[\W_]name$)|[a-z]Name$")
+_NAME_HEADING = re.compile(r"(?i:[\W_]name( ?\(.*\))?$)|[a-z]Name$")
 _QUOTED_TAB = re.compile(r'(^|\t)"[^"\t]*\t[^"]*"(\t|$)')
 _DIGIT = re.compile(r"\d")
+_CODE = re.compile(r"[A-Z:_]*\d[\d.-]*")
 _SAMPLE, _HEAD = 2000, 50_000  # some rows, of so many at the start, show what the columns hold
 _NO_CELLS = [""]  # at -1, for a column that the file lacks
 
@@ -78,7 +80,7 @@ def _rows(path: str, label: str, log: Log) -> Iterator[Row]:
     first, every, name = head[0][1].strip(), chain(head, lines), path.lower().removesuffix(".gz")
     if name.endswith(".obo") or FIRST_LINE.match(first):
         return obo_rows(every, log)
-    if _IS_JSON.match(first):
+    if _IS_JSON.match(first) and ("\t" not in first or first.endswith(("}", "]"))):
         return _patterns(every, log)
     # Names hold commas, so only a .csv file is cut at them.
     separator = max("\t,;", key=first.count) if name.endswith(".csv") else "\t"
@@ -98,7 +100,7 @@ def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Itera
     for number, line in chain(head[bool(named) :], lines):
         cells = _cells(line.rstrip(separator + " "), separator)
         # A doubled tab is no column, but an empty cell is.
-        if "" in cells and (len(cells) > width or not (named or label or cells[1])):
+        if "" in cells and (len(cells) > width or not (named or label or any(cells[1:2]))):
             cells = list(filter(None, cells))
         is_shifted = named and at_id >= 0 and separator != "\t" and len(cells) > width
         cells += _NO_CELLS
@@ -107,6 +109,8 @@ def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Itera
             log.invalid(number, cause, f"Put a name that holds {separator!r} in quotation marks")
         elif len(cells) > max(at_name, at_label) and cells[at_name] and (label or cells[at_label]):
             id = cells[at_id] if at_id < len(cells) else ""
+            if id.startswith('="'):  # as spreadsheets are made to keep leading zeros
+                id = _unquoted(id[1:])
             yield number, cells[at_name], label or cells[at_label], id
         else:
             form = _FORM if separator == "\t" else _FORM.replace("a tab", repr(separator))
@@ -125,33 +129,42 @@ def _named_columns(rows: list[list[str]], has_label: bool) -> tuple[int, int, in
     """Those of the name, the label and the id, if the first row is a header. -1 is none."""
     header = [cell.lower() for cell in rows[0]]
 
-    def column(headings: Container[str], ending: re.Pattern[str] | None = None) -> int:
+    def most_varied(columns: Iterable[int]) -> int:
         """Of `district code` and `village code`, the one that tells more rows apart."""
+        return max(columns, key=lambda i: len({(*row[i : i + 1],) for row in rows}), default=-1)
+
+    def column(headings: Container[str], ending: re.Pattern[str] | None = None) -> int:
         exact = [i for i, cell in enumerate(header) if cell in headings][:1]
         like = [i for i, cell in enumerate(rows[0]) if ending and ending.search(cell)]
-        return max(
-            exact or like, key=lambda i: len({(*row[i : i + 1],) for row in rows}), default=-1
-        )
+        return most_varied(exact or like)
 
     id, label = column({"id"}, _ID_HEADING), column(_LABEL_HEADINGS)
     name = column(_NAME_HEADINGS, _NAME_HEADING if id >= 0 else None)
-    return None if name < 0 or (label < 0 and not has_label) else (name, label, id)
+    # A `code` that stands over numbers is a heading, whatever the names' own is, such as `village`.
+    if name < 0 <= id and not _DIGIT.search(header[id]) and _mostly(rows[1:], id, _DIGIT.search):
+        others = (i for i in range(len(header)) if i not in (id, label))
+        name = most_varied(i for i in others if not _mostly(rows[1:], i, _CODE.fullmatch))
+    # With no heading for them, labels may still be in their usual place, which is after the name.
+    is_usual = id < 0 or (name == 0 and id > 1) or ((name, id) == (1, 0) and len(header) > 2)
+    return None if name < 0 or (label < 0 and not has_label and is_usual) else (name, label, id)
 
 
 def _usual_columns(rows: list[list[str]], label: str) -> tuple[int, int, int]:
     """Name, label and id; or a numeric id first. With a `label`, its column may be left out."""
     rows = [list(filter(None, row)) for row in rows]
-
-    def mostly(column: int, test: Callable[[str], object]) -> bool:
-        return 2 * sum(len(row) > column and bool(test(row[column])) for row in rows) > len(rows)
-
+    mostly = partial(_mostly, rows)
     if mostly(0, str.isdecimal) and mostly(1 if label else 2, bool):
         return 1, -1 if label else 2, 0
     if not label:
         return 0, 1, 2
     seconds = {row[1] for row in rows if len(row) > 1}
-    are_labels = label in seconds or (mostly(2, bool) and not mostly(1, _DIGIT.search))
+    are_few = len(seconds) == 1 < len(rows)
+    are_labels = label in seconds or ((are_few or mostly(2, bool)) and not mostly(1, _DIGIT.search))
     return 0, -1, 2 if are_labels else 1
+
+
+def _mostly(rows: list[list[str]], column: int, test: Callable[[str], object]) -> bool:
+    return 2 * sum(len(row) > column and bool(test(row[column])) for row in rows) > len(rows)
 
 
 def _unquoted(cell: str) -> str:
