@@ -20,7 +20,7 @@ from spacy_nerfr.pipeline.upstream import pool_strings
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import check_model_folder, model_folder
-from spacy_nerfr.support.progress import logger
+from spacy_nerfr.support.progress import logger, warn
 from spacy_nerfr.training.corpora import Corpus, docs_of, gold_of
 from spacy_nerfr.training.tokenizer import fit_tokenizer
 from spacy_nerfr.training.trainer import Trainer
@@ -84,16 +84,21 @@ class Run:
     def fit_linkers(self) -> None:
         """The config's, or the one that `link` asks for, on the last fit's data and its lists."""
         nlp, options, config = self.nlp, self.options, self.nlp.config.interpolate()
-        if options.link and not any(isinstance(pipe, Linker) for _, pipe in nlp.components):
-            nlp.add_pipe("nerfr_linker")
         block = config["components"][self.recognizer.name]
         groups = (*block["features"].values(), block["lexicon"])
-        # A resumed model's files may be gone.
-        lists = [g["path"] for g in groups if _is_list(g) and not options.resume]
+        lists = [group["path"] for group in groups if _is_list(group)]
+        if options.link and not any(isinstance(pipe, Linker) for _, pipe in nlp.components):
+            nlp.add_pipe("nerfr_linker")
+            if options.resume and lists:
+                warn(
+                    f"The resumed model keeps no ids from {lists[0]}, so the linker has only those "
+                    "of the training data. For the list's too, train afresh with --link."
+                )
         for name, pipe in nlp.components:
             if isinstance(pipe, Linker) and (options.link or name in nlp.disabled):
                 own = config["initialize"]["components"].get(name, {}).get("lists", ())
-                paths = dict.fromkeys([*lists, *own])
+                # A resumed model's files may be gone.
+                paths = dict.fromkeys(own if options.resume else [*lists, *own])
                 pipe.fit(
                     docs_of(self.corpora), paths, skip_invalid=options.skip_invalid, resume=True
                 )

@@ -7,12 +7,14 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_nerfr.corpus.offsets import linked_spans
 from spacy_nerfr.corpus.passage import entities_of
+from spacy_nerfr.linking.builder import NO_IDS
 from spacy_nerfr.pretrained.encoder import Runtime
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.option_names import naming_keywords
 from spacy_nerfr.support.progress import showing_progress, warn
-from spacy_nerfr.training.corpora import Corpus
+from spacy_nerfr.training.corpora import Corpus, docs_of
 
 from .estimate import Estimate, estimate
 from .options import Options, flag
@@ -82,17 +84,26 @@ def train_and_save(
         if not (data or also):
             _prepare_for_no_data(run, dev_docs)
         borrowed = [Corpus(run.read(each), is_gold=False) for each in others if each]
+        if options.link and not (options.gazetteer or options.config or options.resume):
+            _require_ids(docs_of([own, *borrowed]))
         run.fit([own, *borrowed], dev_docs).fit_linkers()
         estimated = estimate(run) if wants_scores else Estimate(None, "")
         run.finish(estimated.scores, options.output)
     return run, estimated
 
 
+def _require_ids(docs: Sequence[Doc]) -> None:
+    """The linker is fitted last, and the recogniser may take long."""
+    if not any(span.id for doc in docs for span in linked_spans(doc)):
+        raise NerfrError(NO_IDS)
+
+
 def _prepare_for_no_data(run: Run, dev: Sequence[Doc]) -> None:
     """The starter's types take their names from `labels`, or else from the dev data."""
     if not run.recognizer.settings.starter:
         raise NerfrError("The training data is empty. Name a labelled file, or use --starter.")
-    for name in sorted(_NEED_DATA.intersection(run.options.of_the_model)):
+    idle = _NEED_DATA - {"gazetteer"} if run.options.link else _NEED_DATA
+    for name in sorted(idle.intersection(run.options.of_the_model)):
         warn(f"{flag(name)} needs labelled data to learn from, so it changes nothing here.")
     in_dev = {label for doc in dev for *_, label in entities_of(doc)}
     for label in sorted({*(run.options.reading.labels or {}).values()} or in_dev):

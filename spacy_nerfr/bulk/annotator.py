@@ -20,6 +20,7 @@ from spacy_nerfr.decoding.analysis import Analysis
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.pipeline.batched import run_component
+from spacy_nerfr.pipeline.linker import link_of, with_link
 from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.pipeline.recognizer import Recognizer
 from spacy_nerfr.support.errors import NerfrError
@@ -176,7 +177,8 @@ def _as_left(
             by_place |= {(each.start, each.end): each for each in mentions[number]}
     for span in (*spans, *doc.ents):
         name = span.start_char, span.end_char, span.label_
-        by_place[name[:2]] = Mention(*name, scores.get(name, 1.0), span.kb_id_ or span.id_)
+        mention = Mention(*name, scores.get(name, 1.0), span.kb_id_ or span.id_)
+        by_place[name[:2]] = with_link(mention, link) if (link := link_of(span)) else mention
     return sorted(by_place.values(), key=lambda each: (each.start, -each.end))
 
 

@@ -17,6 +17,12 @@ from .dictionary import JOINT, Dictionary, Lines, ids_in
 from .keys import keys_of
 from .variants import endings_in, synonyms_in
 
+NO_IDS = (
+    "There are no ids to link to. Train on a file whose mentions have ids (in JSON, as strings). "
+    "Or give a list with a name, a label and an id on each line; or a name and an id, as "
+    "LABEL=FILE. In a heading, call those columns `name`, `label` and `id`."
+)
+
 
 class Answer(NamedTuple):
     """A case and its ids, as annotated."""
@@ -39,7 +45,7 @@ def build_dictionary(
         for row in zip(
             each.names, keys_of(each.names, spelling), each.labels, each.ids, strict=True
         ):
-            if row[1] and row[3].strip(JOINT):
+            if row[1] and row[3].strip(JOINT + " "):
                 builder.add(*row, is_listed=True)
     n_listed, n_listed_ids = len(builder.names), len(builder.ids)
     before += [builder.add(*old.row(n)) for n in range(old.n_listed, len(old.keys))] if old else []
@@ -56,10 +62,7 @@ def build_dictionary(
             if ids_in(id) and key_of[own]:
                 seen.add((builder.add(_spaced(own), key_of[own], label, _spaced(id)), doc))
     if not builder.names:
-        raise NerfrError(
-            "There are no ids to link to. Train on a file whose mentions have ids, or give a list "
-            "with a name, a type and an id on each line. In a heading, call that column `id`."
-        )
+        raise NerfrError(NO_IDS)
 
     keys, concept_of, labels = map(list, zip(*builder.entries, strict=True))
     pairs, concepts = np.array(sorted(seen), dtype=int).reshape(-1, 2), np.array(concept_of)
@@ -72,7 +75,8 @@ def build_dictionary(
     mentioned = {key_of[case.name] for case, _ in answers} - {""}
     known = {*keys_of(list(endings), spelling), *endings_in(mentioned, set(keys[:n_listed]))}
     if old:
-        np.add.at(counts, before, old.counts)
+        # The documents may be the same again, and a sum would keep their names from being hidden.
+        np.maximum.at(counts, before, old.counts)
         known.update(old.endings)
     kinds = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     dictionary = Dictionary(

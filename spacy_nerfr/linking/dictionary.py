@@ -106,6 +106,12 @@ class Dictionary:
     def title(self, concept: int) -> str:
         return self.titles.get(self.ids[concept]) or self.names[self._firsts[concept]]
 
+    def by_id(self, concepts: Ints) -> Ints:
+        """One concept for all those that have the same id, as in two lists of different types."""
+        distinct, which = np.unique(concepts, return_inverse=True)
+        firsts: dict[str, int] = {}
+        return np.array([firsts.setdefault(self.ids[c], c) for c in distinct.tolist()], int)[which]
+
     def row(self, entry: int) -> tuple[str, str, str, str]:
         """Its name, key, label and id."""
         label, id = self.labels[self.kinds[entry]], self.ids[int(self.concepts[entry])]
@@ -185,7 +191,7 @@ class Dictionary:
 
 
 def ids_in(joined: str) -> frozenset[str]:
-    return frozenset(filter(None, joined.split(JOINT)))
+    return frozenset(filter(None, map(str.strip, joined.split(JOINT))))
 
 
 def gaps(queries: Ints, shares: Floats) -> Floats:

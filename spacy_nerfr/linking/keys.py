@@ -14,6 +14,7 @@ from spacy_nerfr.support.arrays import Hashes, Ints
 from spacy_nerfr.support.kernels import kernel
 
 _LONE_GREEK = re.compile("[α-ω](?<![α-ω].)(?![α-ω])")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _POSSESSIVE = re.compile(r"['’]s\b")
 _NUMBER = re.compile("([0-9]+)")
 _PLURAL = re.compile("(?<=[a-z]{2}[^isu])s$")
@@ -38,8 +39,9 @@ def _spelled(letter: re.Match[str]) -> str:
 def _plain(character: str) -> str:
     if unicodedata.category(character)[0] not in "LMN":
         return " "
-    base = unicodedata.normalize("NFKD", character)[0]
-    return base if base.isascii() and base.isalnum() else character
+    whole = _ACCENT.sub("", unicodedata.normalize("NFKD", character)).lower()
+    # One character may stand for several: `ⅱ`, `⑩`, `½`.
+    return re.sub("[^a-z0-9]", " ", whole) if whole[:1].isascii() else character
 
 
 @lru_cache(maxsize=50_000)

@@ -25,6 +25,7 @@ _WAY_NAMES, _WAY_COLUMNS = list(_WAYS.values()), [list(DEFAULT_WEIGHTS).index(w)
 _SECOND, _ALIAS = map(list(DEFAULT_WEIGHTS).index, ("second reading", "alias"))
 _WIDTH_FOR_PARTS = 3  # most ways to split a name are wrong, so they must be cheap
 _LEAST_PART = 0.05
+_LEAST_RIVAL = 0.01  # it takes time to compare ids, and most entries score less
 
 
 class Link(NamedTuple):
@@ -109,7 +110,8 @@ class LinkModel:
         dictionary = self.dictionary
         found = candidates_of(cases, dictionary, counts, self.kinds_for, width)
         own, concepts = found.probabilities(self.weights), dictionary.concepts[found.entries]
-        # A concept has the probability of all its entries, and is shown by the best of them.
+        # An id has the probability of all its entries, and is shown by the best of them.
+        concepts[own > _LEAST_RIVAL] = dictionary.by_id(concepts[own > _LEAST_RIVAL])
         _, pair = np.unique(found.cases << 32 | concepts, return_inverse=True)
         scores = np.bincount(pair, own)[pair]
         rows = np.lexsort((-own, pair, -scores, found.cases))

@@ -24,10 +24,10 @@ def abbreviations_in(
 ) -> dict[str, str]:
     """Each short form that the text defines, as in `tumor necrosis factor (TNF)`, and its long one.
 
-    `spans` are the text's names.
+    `spans` are the text's names. Of those that end together, the longest counts.
     """
     found: dict[str, str] = {}
-    starts = {end: start for start, end in spans}
+    starts = {end: start for start, end in sorted(spans, reverse=True)}
     named = cache(lambda: _stems(" ".join({text[start:end] for start, end in spans})))
     for bracket in _BRACKET.finditer(text):
         short, at = bracket[1], bracket.start()
@@ -65,7 +65,11 @@ def _may_shorten(short: str, name: str) -> bool:
 def aliases_in(text: str, mentions: Sequence[Mention]) -> dict[str, str]:
     """Names of one type that stand as `paclitaxel (Taxol)` does, each with the other."""
     aliases: dict[str, str] = {}
-    for one, other in pairwise(mentions):
+    outermost: list[Mention] = []
+    for each in sorted(mentions, key=lambda each: (each.start, -each.end)):
+        if not outermost or each.end > outermost[-1].end:
+            outermost.append(each)
+    for one, other in pairwise(outermost):
         is_next = other.start - one.end <= 2 and text[one.end : other.start].strip() in ("(", "[")
         if is_next and one.label == other.label and text.startswith((*")],;",), other.end):
             first, second = text[one.start : one.end], text[other.start : other.end]

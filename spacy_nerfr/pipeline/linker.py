@@ -12,7 +12,7 @@ from spacy.training import Example
 from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.corpus.offsets import linked_spans
 from spacy_nerfr.decoding import model_file
-from spacy_nerfr.features.gazetteer.file import read_entries
+from spacy_nerfr.features.gazetteer.file import Entries, read_entries
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.language.normalize import Spelling
 from spacy_nerfr.linking.model import Link, LinkModel
@@ -20,13 +20,13 @@ from spacy_nerfr.linking.readings import abbreviations_in
 from spacy_nerfr.support.checks import require_range
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import binary_file
+from spacy_nerfr.support.progress import logger
 from spacy_nerfr.support.requirement import require_this_release
 
 from .batched import BatchedPipe
 
 _FILE = "links.npz"
 _LINKS = "nerfr_links"  # in `doc.user_data`, as plain lists, which survive a DocBin
-_NO_LINK = Mention(0, 0, "")[4:]
 
 _Path = str | PathLike[str]
 
@@ -74,8 +74,10 @@ class Linker(BatchedPipe):
         from spacy_nerfr.linking.trainer import fit_links
 
         docs, paths = list(docs), [lists] if isinstance(lists, str | PathLike) else lists
+        if not all(isinstance(doc, Doc) for doc in docs):
+            raise NerfrError("The first argument is for Docs. Give a list as fit(lists=[FILE]).")
         mentions = [[Mention(*each[:3], id=each.id) for each in linked_spans(doc)] for doc in docs]
-        entries = (read_entries(str(path), skip_invalid) for path in paths)
+        entries = (_read_list(str(path), skip_invalid) for path in paths)
         labels = {label for each in self.nlp.pipe_labels.values() for label in each}
         endings: frozenset[str] = frozenset()
         if isinstance(tokenizer := self.nlp.tokenizer, FittedTokenizer):
@@ -121,9 +123,7 @@ class Linker(BatchedPipe):
         found, ours = self.links.link(texts, mentions, self.threshold), self._ours(mentions)
         return [
             [
-                Mention._make(each[:4] + ((link.id, link.name, link.score) if link else _NO_LINK))
-                if each.label in ours
-                else each
+                with_link(each, link) if each.label in ours else each
                 for each, link in zip(own, links, strict=True)
             ]
             for own, links in zip(mentions, found, strict=True)
@@ -168,6 +168,21 @@ def linkers_of(nlp: Language) -> list[Linker]:
     return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Linker)]
 
 
+def with_link(mention: Mention, link: Link | None) -> Mention:
+    return Mention(*mention[:4], link.id, link.name, link.score) if link else Mention(*mention[:4])
+
+
+def _read_list(given: str, skip_invalid: bool) -> Entries:
+    """Its columns may have been guessed, so the user is shown how they were taken."""
+    entries = read_entries(given, skip_invalid)
+    rows = zip(*map(reversed, (entries.names, entries.ids)), strict=True)
+    if example := next((row for row in rows if row[1]), None):
+        logger.info("%s has names such as '%s', with the id '%s'.", given, *example)
+    else:
+        logger.info("%s has no ids, so the linker does without it.", given)
+    return entries
+
+
 def _read(content: bytes, source: str) -> LinkModel | None:
     with model_file.checking(source):
         data = model_file.unpack(content, source)["links"]
@@ -192,7 +207,7 @@ def _record(span: Span, link: Link | None, ours: Container[str]) -> bool:
     return True
 
 
-def _link_of(span: Span) -> Link | None:
+def link_of(span: Span) -> Link | None:
     kept = span.doc.user_data.get(_LINKS, {}).get(_place(span))
     return Link(*kept) if kept and kept[0] == span.kb_id_ else None
 
@@ -201,5 +216,5 @@ def _abbreviations_of(doc: Doc) -> dict[str, str]:
     return abbreviations_in(doc.text, [(span.start_char, span.end_char) for span in doc.ents])
 
 
-Span.set_extension("nerfr_link", getter=_link_of, force=True)
+Span.set_extension("nerfr_link", getter=link_of, force=True)
 Doc.set_extension("nerfr_abbreviations", getter=_abbreviations_of, force=True)

@@ -54,6 +54,21 @@ def test_ids_reach_json_tables_and_pubtator(run, folder):
     assert [span.kb_id_ for span in spacy_nerfr.read("out.spacy", "en")[1].ents] == ["C1", "D3"]
 
 
+def test_a_later_component_changes_nothing_of_the_links(run, folder):
+    nlp = spacy.load(folder / "model")
+    nlp.add_pipe("sentencizer")
+    nlp.to_disk("longer")
+    quick, slow = (run("tag", each, folder / "new.txt")[1] for each in (folder / "model", "longer"))
+    assert quick == slow and "link_score" in slow
+
+
+def test_a_late_linker_says_that_it_lacks_the_lists_ids(run, folder):
+    data = folder / "train.txt"
+    spacy_nerfr.train(data, "en", gazetteer=folder / "names.tsv.gz", output="plain")
+    with pytest.warns(NerfrWarning, match="keeps no ids from names.tsv.gz"):
+        spacy_nerfr.train(data, resume="plain", link=True)
+
+
 def test_evaluate_scores_links_as_worked_out(run, folder, tmp_path):
     pairs = [
         (("aspirin", "C1"), ("fever", "D2+D9")),  # one id of two is wrong, and a right pair
@@ -105,7 +120,8 @@ def test_a_sourced_model_says_once_that_its_tokenizer_is_missing(folder):
     assert len(said) == 1 and [doc.ents[0].kb_id_ for doc in docs] == ["C1"] * 3
 
 
-def test_linking_needs_ids(tmp_path):
+def test_linking_needs_ids_and_says_so_before_training(tmp_path, monkeypatch):
+    monkeypatch.delattr("spacy_nerfr.api.run.Run.fit")
     (tmp_path / "bare.txt").write_text(pubtator([(("aspirin", ""), ("fever", "-1"))]))
     with pytest.raises(NerfrError, match="no ids to link to"):
         spacy_nerfr.train(tmp_path / "bare.txt", "en", link=True)

@@ -9,9 +9,11 @@ from spacy.training import Example
 
 from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.decoding import model_file
+from spacy_nerfr.evaluation.explain.links import link_tables
 from spacy_nerfr.language.fitted.cutter import Cutter
 from spacy_nerfr.language.fitted.endings import Endings
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
+from spacy_nerfr.linking.candidates import cases_in
 from spacy_nerfr.support.errors import NerfrError, NerfrWarning
 
 LIST = """Myocardial Infarction\tDisease\tD1
@@ -204,10 +206,41 @@ def test_two_lists_may_use_one_code(tmp_path):
     assert [span._.nerfr_link[::2][:2] for span in doc.ents] == [("1", "Ram Lal"), ("1", "Agra")]
 
 
+def test_explain_says_when_a_name_has_several_ids(nlp):
+    doc = marked(nlp, "a [cold/Disease]")
+    (table,) = link_tables(nlp, doc.text, doc.ents, 1)
+    assert "several ids have that name" in repr(table)
+
+
+def test_one_id_under_two_labels_is_no_tie(tmp_path):
+    (tmp_path / "a.tsv").write_text("Delhi\tCITY\tQ1\nDelhi\tSTATE\tQ1")
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nerfr_linker").fit(lists=tmp_path / "a.tsv")
+    assert ids(nlp, "[Delhi/GPE]") == ["Q1"]
+
+
+def test_resuming_on_the_same_documents_still_hides_their_names():
+    nlp = spacy.blank("en")
+    docs = [marked(nlp, f"[name{n % 20}/X/{n}]") for n in range(41)]
+    linker = nlp.add_pipe("nerfr_linker").fit(docs).fit(docs, resume=True)
+    assert linker.links.dictionary.counts.tolist() == [1] * 41
+
+
+def test_inner_names_do_not_hide_what_stands_in_brackets():
+    text = "my skin rash (pox), my heart attack (AH)"
+    spans = [(3, 12), (8, 12), (14, 17), (23, 35), (29, 35), (37, 39)]
+    for order in (spans, spans[::-1]):
+        cases = cases_in(0, text, [Mention(*span, "D") for span in order])
+        readings = {case.readings for case in cases}
+        assert readings >= {("pox", "", "skin rash"), ("heart attack", "AH", "")}
+
+
 def test_ids_that_are_missing_or_of_another_vocabulary_are_reported(names, tmp_path):
     nlp = spacy.blank("en")
     linker = nlp.add_pipe("nerfr_linker")
     (tmp_path / "bare.txt").write_text("Agra\n")
+    with pytest.raises(NerfrError, match="first argument is for Docs"):
+        linker.fit(str(names))
     with pytest.raises(NerfrError, match="no ids to link to"):
         linker.fit([marked(nlp, "[Agra/LOC]")], f"LOC={tmp_path / 'bare.txt'}")
     with pytest.warns(NerfrWarning, match="such as 'MESH:C1'.* such as 'D1'"):

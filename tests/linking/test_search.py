@@ -24,6 +24,7 @@ from spacy_nerfr.linking.variants import endings_in, synonyms_in
         ("neuropathies, type II", "neuropathy type 2"),
         ("hyper-\ntension &amp; pain", "hypertension, pain"),
         ("IL2", "IL-2"),
+        ("İzmir, type Ⅱ, ward ⑩", "izmir type 2 ward १०"),
         ("\u095bीरा २", "ज\u093cी\u200dरा 2"),
     ],
 )

@@ -29,6 +29,8 @@ def _table(name: str, links: Sequence[Link], threshold: float, top: int) -> List
         verdict = f"is linked to {link.id}"
     elif not links:
         verdict = "has no id: no entry is like it"
+    elif len(links) > 1 and links[0].entry == links[1].entry:
+        verdict = "has no id: several ids have that name"
     elif links[0].score < threshold:
         verdict = f"has no id: the best link scores under {threshold}"
     else:
