@@ -228,6 +228,7 @@ def test_ids_are_read_and_a_name_may_be_a_number(listing, label, content):
     "content",
     [
         "S.No,District,Village,Village Code\n1,UP,AGRA,001\n2,UP,GAYA,002",
+        "Census of 2011,,\n,,\nAll villages,,\nS.No,Village,Code\n1,AGRA,001\n2,GAYA,002",
         "Code;Village Name (In English);District\n001;AGRA;X\n002;GAYA;Y",
         'name,code\nAGRA,="001"\nGAYA,"=""002"""',
     ],
@@ -254,6 +255,12 @@ def test_a_comma_in_a_name_never_shifts_its_id(tmp_path):
         read_entries(f"LOC={path}")
     with pytest.warns(NerfrWarning, match="skipped 1"):
         assert read_entries(f"LOC={path}", skip_invalid=True).ids == ["1"]
+
+
+def test_a_line_break_in_a_cell_is_reported(tmp_path):
+    (path := tmp_path / "a.csv").write_text('name,code\n5" disk,1\n"a,",2\n"Agra\nOld",3\n')
+    with pytest.raises(NerfrError, match=":4: a cell in quotation marks"):
+        read_entries(f"LOC={path}")
 
 
 def test_a_numeric_id_may_come_first(listing):

@@ -25,9 +25,11 @@ _IS_JSON = re.compile(r"\{|\[\{|\[$")
 _ID_HEADING = re.compile(r"(?i:(^|[\W_])(ids?|codes?|cui|identifier)$)|[a-z](I[Dd]|Code)$")
 _NAME_HEADING = re.compile(r"(?i:[\W_]name( ?\(.*\))?$)|[a-z]Name$")
 _QUOTED_TAB = re.compile(r'(^|\t)"[^"\t]*\t[^"]*"(\t|$)')
+_OPEN_QUOTE = re.compile(r'(^|[,;])"([^"]|"")*+$')
 _DIGIT = re.compile(r"\d")
 _CODE = re.compile(r"[A-Z:_]*\d[\d.-]*")
 _SAMPLE, _HEAD = 2000, 50_000  # some rows, of so many at the start, show what the columns hold
+_MOST_TITLES = 5
 _NO_CELLS = [""]  # at -1, for a column that the file lacks
 
 
@@ -89,7 +91,7 @@ def _rows(path: str, label: str, log: Log) -> Iterator[Row]:
 
 def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Iterator[Row]:
     """What each column holds is decided once, since a name may look like an id."""
-    head = list(islice(lines, _HEAD))
+    head = _below_titles(list(islice(lines, _HEAD)), separator)
     sample = [
         _cells(line.rstrip(separator + " "), separator)
         for _, line in head[:: len(head) // _SAMPLE + 1]
@@ -104,7 +106,10 @@ def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Itera
             cells = list(filter(None, cells))
         is_shifted = named and at_id >= 0 and separator != "\t" and len(cells) > width
         cells += _NO_CELLS
-        if is_shifted:
+        if separator != "\t" and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            cause = f"a cell in quotation marks does not end on this line: {quoted(line)}"
+            log.invalid(number, cause, "Take the line break out of the cell")
+        elif is_shifted:
             cause = f"found more cells than the heading has: {quoted(line)}"
             log.invalid(number, cause, f"Put a name that holds {separator!r} in quotation marks")
         elif len(cells) > max(at_name, at_label) and cells[at_name] and (label or cells[at_label]):
@@ -115,6 +120,17 @@ def _table(lines: Iterator[Line], separator: str, label: str, log: Log) -> Itera
         else:
             form = _FORM if separator == "\t" else _FORM.replace("a tab", repr(separator))
             log.invalid(number, f"found no name and label in {quoted(line)}", form)
+
+
+def _below_titles(head: list[Line], separator: str) -> list[Line]:
+    """A sheet may have a title above a header that has ids."""
+    rows = [_cells(line, separator) for _, line in head[: 10 * _MOST_TITLES]]
+    for first, row in enumerate(rows[: _MOST_TITLES + 1]):
+        if (named := _named_columns(rows[first:], True)) and named[2] >= 0:
+            return head[first:]
+        if len(set(row) - {""}) > 1:
+            break
+    return head
 
 
 def _cells(line: str, separator: str) -> list[str]:
