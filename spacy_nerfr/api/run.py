@@ -49,7 +49,7 @@ class Run:
         self.corpora: Sequence[Corpus] = ()
         self.dev: Sequence[Doc] = ()
         self._start = self.recognizer.tagger if options.resume else None
-        self._own_strings = set() if vocab else set(self.nlp.vocab.strings)
+        self._own_strings = set(self.nlp.vocab.strings) if vocab is None else set()
 
     def another(self) -> Self:
         """A new, unfitted pipeline, whose trainer has this one's vectors and decisions."""

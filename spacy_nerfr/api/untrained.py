@@ -47,7 +47,8 @@ def build_pipeline(options: Options, vocab: Vocab | None = None) -> Built:
             )
         config["components"][name] = with_options(config["components"][name], options)
         sourced = list(util.get_sourced_components(config))
-        nlp = util.load_model_from_config(config, vocab=vocab or True, auto_fill=True)
+        shared = True if vocab is None else vocab  # one with no words yet is falsy
+        nlp = util.load_model_from_config(config, vocab=shared, auto_fill=True)
         recognizer = nlp.get_pipe(name)
         assert isinstance(recognizer, Recognizer)
         recognizer.settings  # noqa: B018  (they are checked on first use)

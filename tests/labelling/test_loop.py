@@ -9,6 +9,8 @@ from labelling_jobs import GOLD, serving, until
 from samples import KNOWN, KNOWN_NAMES, SAMPLE
 
 import spacy_nerfr
+from spacy_nerfr.api.options import Options
+from spacy_nerfr.api.run import Run
 from spacy_nerfr.labelling import queue
 
 TINY_ENCODER = SAMPLE.parent.parent / "tests/released/tiny-encoder"
@@ -181,3 +183,8 @@ def test_a_sentence_comes_with_its_place_and_its_neighbours(tmp_path, lang):
         (shown,) = searched(labeller, "গ")
     assert (shown["before"], shown["text"], shown["after"]) == (f"খ{stop[0]}", f"গ{stop[0]}", "ঘ")
     assert (shown["origin"]["line"], shown["origin"]["start"]) == (3, 3 + len(stop))
+
+
+def test_fits_share_a_vocabulary_that_is_still_empty():
+    run = Run(Options(lang="bn"))
+    assert not len(run.nlp.vocab) and run.another().nlp.vocab is run.nlp.vocab
