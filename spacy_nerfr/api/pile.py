@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 def texts_in(batch: Batch, vocab: Vocab | None = None) -> Iterable[Text]:
     if isinstance(batch.content, bytes):
-        return DocBin().from_bytes(batch.content).get_docs(vocab or Vocab())
+        return DocBin().from_bytes(batch.content).get_docs(Vocab() if vocab is None else vocab)
     return for_spacy([record["text"] for record in batch.content])
 
 
