@@ -38,14 +38,19 @@ def meter(task: str, total: float) -> Callable[[float], None]:
 
     The command line draws its records, which have a `share`, as a bar.
     """
-    began = time.monotonic()
-    due = began + _SECONDS_UNSHOWN
+    due = time.monotonic() + _SECONDS_UNSHOWN
+    first: tuple[float, float] | None = None
 
     def report(done: float) -> None:
-        nonlocal due
-        if (now := time.monotonic()) > due and 0 < done < total:
+        nonlocal due, first
+        if not 0 < done < total:
+            return
+        now = time.monotonic()
+        # The first step also loads and compiles, so the pace is taken from those after it.
+        began, before = first = first or (now, done)
+        if now > due and done > before:
             due, share = now + _SECONDS_A_REPORT, done / total
-            left = timedelta(seconds=round((now - began) * (1 / share - 1)))
+            left = timedelta(seconds=round((now - began) * (total - done) / (done - before)))
             logger.info("%s: %d%%, %s left", task, 100 * share, left, extra={"share": share})
 
     return report

@@ -29,7 +29,7 @@ def test_long_work_shows_the_time_left(monkeypatch, caplog, is_terminal):
         assert bar == f"[{'#' * 15:20}] Slow: 75%, 0:01:00 left"
         assert (blank, last) == (" " * len(bar), "Done.\n")
     else:
-        assert screen.getvalue() == "Slow: 25%, 0:03:00 left\nDone.\n"
+        assert screen.getvalue() == "Slow: 50%, 0:02:00 left\nDone.\n"
 
 
 @pytest.mark.parametrize(
