@@ -19,7 +19,7 @@ from .run import Run
 _SMALL = 50_000
 FOLDS = 5
 _NO_LABELS = (
-    "No scores: you gave no labelled names, so nothing says how well the starter suits your text. "
+    "No scores: only labelled names of your own can say how well the starter suits your text. "
     "To measure and improve it, correct its guesses with `nerfr label FILE --starter`."
 )
 

@@ -27,13 +27,14 @@ from spacy_nerfr.support.progress import warn
 from spacy_nerfr.support.settings import Seed, require
 from spacy_nerfr.training.blocks import Block, merge
 from spacy_nerfr.training.presets.files import load_preset
-from spacy_nerfr.training.settings import preset_of, starter_of
+from spacy_nerfr.training.settings import preset_of
 
 from .read import Labels, read_options
 
 # The others shape the model, so `resume` has no use for them.
 _OF_THE_RUN = {"lang", "resume", "link", "folds", "output", "device", "verbose"}
 _OF_THE_FILES = ("format", "encoding", "labels", "skip_invalid")
+_SWITCHES = ("pos", "starter", "nested", "any_case")  # the component's too, by the same names
 
 
 def _name(value: Any) -> Any:
@@ -113,22 +114,13 @@ def flag(name: str) -> str:
 def with_options(component: Block, options: Options) -> Block:
     """The component's block with the options laid over it."""
     over: Block = {"features": {}}
+    over |= {name: True for name in _SWITCHES if getattr(options, name)}
     if options.optimize:
         over["preset"] = options.optimize
-    if options.pos:
-        over["pos"] = True
     if options.raw_text:
         over["features"]["raw_text"] = _clusters(options.raw_text)
-    if options.starter:
-        over["starter"] = True
-    if options.nested:
-        over["nested"] = True
-    if options.any_case:
-        over["any_case"] = True
     over["features"] |= list_groups(options.gazetteer, options.skip_invalid)
     component = merge(component, over)
-    if isinstance(component.get("encoder"), dict) and (starter := starter_of(component)):
-        component["encoder"] = {"name": starter.encoder.name} | component["encoder"]
     if options.encoder or component.get("encoder"):
         component["encoder"] = _encoder(component.get("encoder"), options.encoder)
     if options.learner:
@@ -158,8 +150,7 @@ def _choose_learner(component: Block, name: str) -> None:
     require_choice("learner", name, FACTORY_OF)
     function, configured = f"nerfr.{name}.v1", _learner_function(component)
     if configured != function and component.pop("learner", None):
-        message = f"--learner {name} leaves out the config's settings for {configured}."
-        warn(message)
+        warn(f"--learner {name} leaves out the config's settings for {configured}.")
     component["factory"] = FACTORY_OF[name]
     if _learner_function(component) != function:
         component["learner"] = {"@misc": function} | (component.get("learner") or {})
@@ -173,21 +164,21 @@ def _learner_function(component: Block) -> str:
 
 def _set_seed(component: Block, seed: int) -> None:
     function = _learner_function(component)
-    if encoder := component.get("encoder"):
-        component["encoder"] = ({"name": encoder} if isinstance(encoder, str) else encoder) | {
-            "seed": seed
-        }
+    if has_head := component.get("encoder") or component.get("starter"):
+        encoder = component.get("encoder") or {}
+        block = {"name": encoder} if isinstance(encoder, str) else encoder
+        component["encoder"] = block | {"seed": seed}
     if "seed" in inspect.signature(registry.misc.get(function)).parameters:
         component["learner"] = merge(component.get("learner"), {"seed": seed})
-    elif not encoder:
-        message = f"--seed changes nothing: {function} draws no random numbers."
-        warn(message)
+    elif not has_head:
+        warn(f"--seed changes nothing: {function} draws no random numbers.")
 
 
 def _encoder(configured: Any, name: str | None) -> Any:
     """The config's other settings for the encoder stay. A folder must be found from anywhere."""
     if isinstance(configured, dict):
-        return configured | {"name": _encoder(configured.get("name"), name)}
+        name = _encoder(configured.get("name"), name)
+        return configured | {"name": name} if name else configured
     name = name or configured
     return str(Path(name).resolve()) if isinstance(name, str) and Path(name).is_dir() else name
 

@@ -43,9 +43,12 @@ class Run:
         self.options, runtime = options, runtime or Runtime.remembering(options.device)
         self.nlp, self.recognizer, self._tokenizer_is_open = build_pipeline(options, vocab)
         self.recognizer.run_on(runtime)
-        if pretrained := self.recognizer.settings.encoder:
-            replace(pretrained.encoder, runtime=runtime).pinned()
-        self.trainer = Trainer(self.recognizer.settings, self.nlp, runtime)
+        settings = self.recognizer.settings
+        if settings.encoder:
+            replace(settings.encoder.encoder, runtime=runtime).pinned()
+        if settings.starter and (renamed := options.reading.labels):
+            settings = replace(settings, starter=settings.starter._replace(renamed=renamed))
+        self.trainer = Trainer(settings, self.nlp, runtime)
         self.corpora: Sequence[Corpus] = ()
         self.dev: Sequence[Doc] = ()
         self._start = self.recognizer.tagger if options.resume else None
@@ -69,8 +72,7 @@ class Run:
         """Fit the tokenizer, on the gold if there is any; align the spans to it; fit the model."""
         self.corpora, self.dev, nlp = corpora, dev, self.nlp
         gold = pool_strings(gold_of(corpora))
-        docs = gold or docs_of(corpora)
-        cut = iter(docs and fit_tokenizer(nlp, docs, self._tokenizer_is_open))
+        cut = iter(fit_tokenizer(nlp, gold or docs_of(corpora), self._tokenizer_is_open))
         aligned = [
             replace(each, docs=list(islice(cut, len(each.docs))))
             if each.is_gold or not gold

@@ -154,8 +154,7 @@ def _initialize_others(nlp: Language, leave: list[str]) -> None:
     vectors = nlp.vocab.vectors.to_bytes(exclude=["strings"])
     for name, theirs in nlp.meta.pop("_sourced_vectors_hashes", {}).items():
         if theirs != hash(vectors):
-            message = (
+            warn(
                 f"{name!r} comes from a pipeline with other word vectors. If it uses them, "
                 "name that pipeline as `vectors` under [initialize]."
             )
-            warn(message)

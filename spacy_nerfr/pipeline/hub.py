@@ -10,6 +10,7 @@ from spacy.tokens import Doc, Span
 
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.training.tokenizer import use_our_rules
 
 from .batched import BatchedPipe
 
@@ -23,7 +24,8 @@ def hub_pipeline(
     model: str, lang: str, renamed: Mapping[str, str] | None = None, device: str = "cpu"
 ) -> Language:
     """Its config says exactly which model was found, so that workers get the same."""
-    nlp, pairs = blank_pipeline(lang), [[*pair] for pair in (renamed or {}).items()]
+    nlp = use_our_rules(blank_pipeline(lang))
+    pairs = [[*pair] for pair in (renamed or {}).items()]
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
     found = _load(model, None, pairs, device)
     config = {"model": model, "revision": found.revision, "fingerprint": found.fingerprint}
@@ -39,10 +41,8 @@ def doubting(nlp: Language, certainty: float) -> Language:
     if nlp.pipe_names != [_FACTORY]:
         return nlp
     ours: Any = nlp.get_pipe(_FACTORY)
-    other, config = (
-        blank_pipeline(str(nlp.lang)),
-        {"settings": ours.settings, "certainty": certainty},
-    )
+    other = use_our_rules(blank_pipeline(str(nlp.lang)))
+    config = {"settings": ours.settings, "certainty": certainty}
     vars(other.add_pipe(_FACTORY, config=config))["classifier"] = ours.classifier
     return other
 

@@ -203,8 +203,7 @@ class Recognizer(BatchedPipe):
             advice = "It is fitted already: set training.max_steps = 1 if nothing else learns."
         else:
             return {}
-        message = f"{self.name!r} learns in nlp.initialize, not in nlp.update. {advice}"
-        warn(message)
+        warn(f"{self.name!r} learns in nlp.initialize, not in nlp.update. {advice}")
         return {}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
@@ -240,9 +239,9 @@ class Recognizer(BatchedPipe):
         self._place_encoder(self._tagger)
 
     def _place_encoder(self, tagger: Tagger | None) -> None:
-        named = encoder_of(self._block)
         for part in tagger.parts if tagger else ():
             if own := encoder_scorer(part):
+                named = encoder_of(self._block, own.encoder.name)
                 encoder = own.encoder.found_at(named.encoder) if named else own.encoder
                 placed = replace(own, encoder=replace(encoder, runtime=self.runtime))
                 part.scorers = [placed if each is own else each for each in part.scorers]

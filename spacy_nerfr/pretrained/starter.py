@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -41,8 +41,11 @@ _NO_NAMES, _NO_CHANCES = Spans(*np.zeros((3, 0), dtype=int)), np.zeros((0, len(_
 
 
 class Starter(NamedTuple):
+    """`renamed` is as `--labels`: a type is also matched by the names that it had before."""
+
     encoder: Encoder
     head: LinearHead
+    renamed: Mapping[str, str] = {}
 
     @classmethod
     def shipped(cls) -> Self:
@@ -88,7 +91,8 @@ class Starter(NamedTuple):
         `chances` are its head's `chances_of_types`, for the words that have the user's `names`.
         """
         labels, own = tagset.labels, self.head.types
-        if not (matches := _matches(labels, own, names, chances)).any():
+        by_name = np.array([[self._is_called(each, label) for each in own] for label in labels])
+        if not (matches := _matches(by_name, names, chances)).any():
             return None
         pairs = [(source, labels[target]) for target, source in np.argwhere(matches).tolist()]
         new = [labels[each] for each in np.flatnonzero(~matches.any(axis=1))]
@@ -103,6 +107,10 @@ class Starter(NamedTuple):
         pairs += [(-1, label) for label in new] + [(each, HIDDEN) for each in hidden]
         return self.head.with_types(pairs, tagset)
 
+    def _is_called(self, own: str, label: str) -> bool:
+        names = (label, *(old for old, new in self.renamed.items() if new == label))
+        return any(re.fullmatch(_NAMES[own], name, re.I) for name in names)
+
     def _refusal(self) -> NerfrError:
         return NerfrError(
             f"The starter works only with its own encoder: {self.encoder.name}, revision "
@@ -111,15 +119,26 @@ class Starter(NamedTuple):
         )
 
 
-def _matches(labels: Sequence[str], own: Sequence[str], names: Spans, chances: Floats) -> Bools:
-    """(labels, own types). A type on either side may match several on the other."""
-    by_name = np.array([[bool(re.fullmatch(_NAMES[b], a, re.I)) for b in own] for a in labels])
-    lengths = names.ends - names.starts
+def with_new_types(head: LinearHead, tagset: TagSet, names: Spans, chances: Floats) -> LinearHead:
+    """For going on with a head. A new type may be one of the starter's that it has kept hidden."""
+    labels, own = tagset.labels, head.types
+    is_new, is_hidden = ~np.isin(labels, own), np.array(own) == HIDDEN
+    is_free = np.outer(is_new, is_hidden)
+    matches = _matches(np.zeros_like(is_free), names, chances) & is_free
+    pairs = [pair for pair in enumerate(own) if not matches[:, pair[0]].any()]
+    pairs += [(source, labels[target]) for target, source in np.argwhere(matches).tolist()]
+    pairs += [(-1, labels[each]) for each in np.flatnonzero(is_new & ~matches.any(axis=1))]
+    return head.with_types(pairs, tagset)
+
+
+def _matches(by_name: Bools, names: Spans, chances: Floats) -> Bools:
+    """(labels, own types), as `by_name`. A type on either side may match several on the other."""
+    n_labels, lengths = len(by_name), names.ends - names.starts
     # (labels, words in names), and then by label and own type: the words, and the names, in both.
-    is_in = np.equal.outer(range(len(labels)), names.labels.repeat(lengths))
+    is_in = np.equal.outer(range(n_labels), names.labels.repeat(lengths))
     words = is_in @ chances[names.positions()]
     both = is_in / lengths.repeat(lengths) @ chances[names.positions()]
-    counts = np.bincount(names.labels, minlength=len(labels))[:, None]
+    counts = np.bincount(names.labels, minlength=n_labels)[:, None]
     shares = (both + by_name) / (counts + 1) + _FOR_THE_NAME * by_name
     matches = (shares >= _LEAST_SHARE) & (shares == shares.max(axis=1, keepdims=True))
     # A wider label, such as NAME, has most of what the starter finds of each of its types.

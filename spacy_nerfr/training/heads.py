@@ -20,7 +20,7 @@ from spacy_nerfr.pretrained.linear_head import LinearHead, Schedule
 from spacy_nerfr.pretrained.projection import Projection, fit_projection
 from spacy_nerfr.pretrained.registered import Pretrained
 from spacy_nerfr.pretrained.scorer import EncoderScorer, encoder_scorer
-from spacy_nerfr.pretrained.starter import Starter
+from spacy_nerfr.pretrained.starter import Starter, with_new_types
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import logger
@@ -144,9 +144,10 @@ class _Heads:
         if isinstance(head, Head):
             head = head.for_tags(before.names, data.tagset.names)
             return self._taught(head, sentences, np.random.default_rng(self.settings.seed))
-        new = [(-1, label) for label in data.tagset.labels if label not in before.labels]
-        head = head.with_types([*enumerate(head.types), *new], data.tagset)
-        how = _schedule(len(data.tagset.spans(data.tags).starts))
+        names = data.tagset.spans(data.tags)
+        chances = head.chances_of_types(self.vectors, data.starts)
+        head = with_new_types(head, data.tagset, names, chances)
+        how = _schedule(len(names.starts))
         return head.trained(self.vectors, data, np.bincount(sentences), how)
 
     def _taught(self, head: Head, sentences: Ints, random: np.random.Generator) -> Head:

@@ -34,8 +34,7 @@ class Levels:
         own = [levels for corpus in self._levels[:-1] for levels in corpus]
         wanted = [_OUTERMOST, _INNERMOST, *range(1, min(max(map(max, own)) + 1, _MOST_LEVELS))]
         if all(levels[_OUTERMOST] == levels[_INNERMOST] for levels in own):
-            message = "No entity of the training data is inside another, so the model is flat."
-            warn(message)
+            warn("No entity of the training data is inside another, so the model is flat.")
             wanted = [_OUTERMOST]
         for number, level in enumerate(wanted, start=1):
             logger.info("Level %d of %d of the nested entities.", number, len(wanted))

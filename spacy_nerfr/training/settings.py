@@ -95,7 +95,8 @@ def settings_of(block: Mapping[str, Any]) -> Settings:
         check_reduction(reduction)
     learner, selection, lexicon = (built[name] or None for name in _PARTS)
     _check_views(built["learner"], preset["learner"].get("views") or [], templates)
-    starter, encoder = starter_of(block), encoder_of(block)
+    starter = _starter() if block.get("starter") else None
+    encoder = encoder_of(block, starter.encoder.name if starter else "")
     return Settings(
         templates,
         bool(block.get("pos")),
@@ -121,22 +122,22 @@ def preset_of(block: Mapping[str, Any]) -> str:
     return block.get("preset") or "efficiency"
 
 
-def encoder_of(block: Mapping[str, Any]) -> Pretrained | None:
-    """The setting is a name, or a block for which there is only one function."""
+def encoder_of(block: Mapping[str, Any], name: str) -> Pretrained | None:
+    """The setting is a name, or a block. `name` is for a block that has none."""
     given = block.get("encoder") or None
     if isinstance(given, str):
         given = {"name": given}
     if isinstance(given, Mapping):
-        given = registry.resolve({"encoder": {"@misc": ENCODER, **given}})["encoder"]
+        given = registry.resolve({"encoder": {"@misc": ENCODER, "name": name, **given}})["encoder"]
     if not (given is None or isinstance(given, Pretrained)):
         raise NerfrError("`encoder` must be the name of a model or a folder, or a block with one.")
     return given
 
 
-def starter_of(block: Mapping[str, Any]) -> "Starter | None":
+def _starter() -> "Starter":
     from spacy_nerfr.pretrained.starter import Starter  # it brings the kernels
 
-    return Starter.shipped() if block.get("starter") else None
+    return Starter.shipped()
 
 
 def _groups(preset: Block, own: Mapping[str, Any], pos: bool) -> Block:
@@ -160,15 +161,13 @@ def _check_views(
 ) -> None:
     views = getattr(learner, "views", ())
     if presets and views is None:
-        message = (
+        warn(
             "The learner block names a function, so it replaces the preset's and drops its "
             "`views`. To keep them, leave out the line with @misc; to do without, set views = []."
         )
-        warn(message)
     # The preset's own names may be of groups that the user has turned off.
     known = {name for view in presets for name in view} | {each.group for each in templates}
     known |= {describe(t.parts, at) for t in templates if not t.reduction for at in t.offsets}
     named = {name for view in views or () if not isinstance(view, str) for name in view}
     if unknown := sorted(named - known):
-        message = f"A view names {unknown[0]!r}, which is no group and no unreduced template."
-        warn(message)
+        warn(f"A view names {unknown[0]!r}, which is no group and no unreduced template.")

@@ -35,8 +35,7 @@ def usable(templates: Sequence[Template], docs: Sequence[Doc], pos: bool) -> lis
     if not kept:
         raise NerfrError(f"Every template needs {_listed(missing)}, which the training data lacks.")
     if missing:
-        message = f"The training data has no {_listed(missing)}: leaving out the templates for it."
-        warn(message)
+        warn(f"The training data has no {_listed(missing)}: leaving out the templates for it.")
     return kept
 
 

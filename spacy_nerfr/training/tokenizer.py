@@ -11,7 +11,7 @@ from spacy_nerfr.language.fitted.cutter import Cutter
 from spacy_nerfr.language.fitted.from_offsets import Annotated
 from spacy_nerfr.language.fitted.from_tokens import Tokens
 from spacy_nerfr.language.fitted.learning import Match, learn, match, token_edges
-from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
+from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer, unfitted_tokenizer
 from spacy_nerfr.language.tokenizer import has_rules
 from spacy_nerfr.support.progress import logger, warn
 
@@ -26,6 +26,10 @@ def fit_tokenizer(nlp: Language, docs: Sequence[Doc], is_open: bool) -> list[Doc
     Unless `is_open`, the user or a resumed model chose the tokenizer, and it stays. It is then
     fitted only if it is `nerfr.tokenizer.v2` or `v3` and has learned nothing yet.
     """
+    if not any(map(len, docs)):
+        if is_open:
+            use_our_rules(nlp)
+        return list(docs)
     own = [doc for doc in docs if len(doc) and not came_as_text(doc)]
     cutter = nlp.tokenizer.cutter if isinstance(nlp.tokenizer, FittedTokenizer) else None
     if is_open and has_rules(nlp) and (cutter is None or cutter.is_fitted):
@@ -41,6 +45,14 @@ def fit_tokenizer(nlp: Language, docs: Sequence[Doc], is_open: bool) -> list[Doc
     docs = retokenized(docs, nlp)
     _report(nlp, tokens, [doc for doc in docs if came_as_text(doc)])
     return docs
+
+
+def use_our_rules(nlp: Language) -> Language:
+    """For a pipeline with no data. The tokenizer is left unfitted, so later data still fits it."""
+    if has_rules(nlp):
+        nlp.config["nlp"]["tokenizer"] = {"@tokenizers": "nerfr.tokenizer.v3"}
+        nlp.tokenizer = unfitted_tokenizer(nlp, version=2)
+    return nlp
 
 
 def _annotated(doc: Doc) -> Annotated:
@@ -85,8 +97,7 @@ def _match(tokenizer: Callable[[str], Doc], tokens: Tokens) -> Match:
 
 
 def _warn(finding: str) -> None:
-    message = (
+    warn(
         f"{finding}, so raw text will be tagged worse than the file's own tokens. Measure it with "
         "`nerfr evaluate --raw`, check --lang, and leave out --tokenizer to have one fitted."
     )
-    warn(message)

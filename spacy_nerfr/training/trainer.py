@@ -80,9 +80,9 @@ class Trainer:
         if self.settings.starter and (not start or start.featurizer.n_features == 1):
             from .heads import starter_alone  # its libraries are slow to import
 
-            start = None  # it has learned no feature, so it is the starter alone
             if not any(map(entities_of, docs_of(self.corpora))):
-                return starter_alone(self.settings, self.nlp, self.runtime, self.labels)
+                return start or starter_alone(self.settings, self.nlp, self.runtime, self.labels)
+            start = None  # it has learned no feature, so it is the starter alone
         if not any(map(len, docs_of(self.corpora))):
             raise NerfrError("The training data is empty.")
         if not self.settings.nested:

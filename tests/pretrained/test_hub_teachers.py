@@ -31,8 +31,12 @@ def make_tagger(folder, kind="bert"):
     else:
         pieces = Tokenizer(models.BPE(unk_token="[UNK]"))
         pieces.pre_tokenizer = getattr(pre_tokenizers, kind)()
-    # With no merges, the pieces are the same in every run.
     pieces.train_from_iterator(LINES, trainers.BpeTrainer(vocab_size=1, **options))
+    # With no merges, the pieces are the same in every run, but their numbers are not.
+    ordered = dict.fromkeys([*special.values(), *sorted(pieces.get_vocab())])
+    prefix = {"continuing_subword_prefix": "##"} if kind == "bert" else {}
+    numbers = {piece: number for number, piece in enumerate(ordered)}
+    pieces.model = models.BPE(numbers, [], unk_token="[UNK]", **prefix)
     pieces.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, **special).save_pretrained(folder)
     torch.manual_seed(0)
@@ -46,7 +50,12 @@ def make_tagger(folder, kind="bert"):
         initializer_range=0.3,
         id2label=dict(enumerate(TAGS)),
     )
-    transformers.BertForTokenClassification(config).save_pretrained(folder)
+    model = transformers.BertForTokenClassification(config).eval().requires_grad_(False)
+    # So that every tag is common, and most are sure, whatever weights were drawn.
+    scores = model(torch.tensor([pieces.encode(LINES[0]).ids])).logits[0]
+    model.classifier.weight *= (scale := 4 / scores.std(0))[:, None]
+    model.classifier.bias -= scale * scores.mean(0)
+    model.save_pretrained(folder)
     return str(folder)
 
 
@@ -140,6 +149,11 @@ def test_doubtful_words_stay_unknown_with_their_names(tagger):
             [0] * len(span),
         )
     assert any(token.ent_iob for token in doc)
+
+
+def test_it_cuts_raw_text_by_our_rules_for_the_script(tagger):
+    doc = doubting(hub_pipeline(tagger, "pa"), 0.6)("ਉਹ ਗਏ।ਭਗਵੰਤ ਆਏ")
+    assert [token.text for token in doc] == ["ਉਹ", "ਗਏ", "।", "ਭਗਵੰਤ", "ਆਏ"]
 
 
 def test_a_worker_builds_the_same_teacher_from_the_config(tagger):

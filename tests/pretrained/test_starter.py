@@ -62,6 +62,30 @@ def test_with_no_file_types_take_the_names_in_the_dev_data_or_the_option(tiny_st
     assert found(spacy.load("model")) == [(KNOWN_NAMES[0], "PERSON")]
 
 
+def test_the_option_renames_the_starters_own_types(tiny_starter, tmp_path):
+    labels = {"PER": "Who", "LOC": "Place"}
+    spacy_nerfr.train(lang="hi", starter=True, labels=labels, output=tmp_path / "model")
+    for nlp in (spacy.load(tmp_path / "model"), spacy_nerfr.train(resume=tmp_path / "model")):
+        assert [label for _, label in found(nlp)] == ["Who", "Place"]
+
+
+@pytest.mark.filterwarnings("ignore::spacy_nerfr.errors.NerfrWarning")
+@pytest.mark.parametrize(
+    "lang, sentences",
+    [
+        ("ta", [["திரு.", "ரவி", "வந்தார்", "."], ["மதுரை", "பெரியது"]]),
+        ("ur", [["وہ", "گئے", "۔"], ["نواز", "آئے"]]),
+        ("xx", [["ओ", "पटना", "गेलाह", "।"], ["दरभंगा", "पैघ"]]),
+        ("pa", [["ਡਾ.", "ਮਾਨ", "ਗਏ", "।"], ["ਭਗਵੰਤ", "ਆਏ"]]),
+    ],
+)
+def test_with_no_file_it_has_our_rules_for_the_script(tiny_starter, tmp_path, lang, sentences):
+    spacy_nerfr.train(lang=lang, starter=True, output=tmp_path / "model")
+    text = " ".join(sentences[0][:-1]) + sentences[0][-1] + " ".join(sentences[1])
+    doc = spacy.load(tmp_path / "model")(text)
+    assert [[token.text for token in each] for each in doc.sents] == sentences
+
+
 def test_without_it_training_needs_a_file(run):
     code, _, err = run("train", "--lang", "hi", "-o", "model")
     assert code == 1 and "--starter" in err and not Path("model").exists()
@@ -73,7 +97,7 @@ def test_it_works_in_a_config_with_any_precision(tiny_starter):
     assert nlp.meta["performance"]["ents_f"] > 0.5
     assert nlp.get_pipe("nerfr").tagger.scorers[0].encoder.precision == "float32"
     nlp = blank_pipeline("hi")
-    nlp.add_pipe("nerfr_crf", config={"starter": True})
+    nlp.add_pipe("nerfr_crf", config=config)
     nlp.initialize()
     assert len(found(nlp)) == 2
 
@@ -150,6 +174,17 @@ def test_resuming_a_model_with_no_labels_is_training_with_the_starter(tiny_start
     nlp = spacy_nerfr.train(relabelled(20, PER="NEP", LOC="NEL"), resume=tmp_path / "model")
     assert [label for _, label in found(nlp)] == ["NEP", "NEL"]
     assert nlp.get_pipe("nerfr").tagger.featurizer.n_features > 100
+    assert nlp.tokenizer.cutter.is_fitted
+
+
+def test_a_type_that_comes_with_resuming_may_be_one_that_was_hidden(tiny_starter, tmp_path):
+    spacy_nerfr.train(relabelled(20, PER="Who"), "hi", starter=True, output=tmp_path / "model")
+    nlp = spacy_nerfr.train(relabelled(20, PER="Who", LOC="Where"), resume=tmp_path / "model")
+    assert sorted(nlp.get_pipe("nerfr").tagger.scorers[0].head.types) == [HIDDEN, "Where", "Who"]
+
+
+def test_the_seed_reaches_the_head_of_its_encoder(tiny_starter):
+    assert Run(Options(lang="hi", starter=True, seed=3)).recognizer.settings.encoder.seed == 3
 
 
 def test_an_unread_language_and_an_idle_option_get_a_warning(tiny_starter):

@@ -110,7 +110,9 @@ def unfitted_tokenizer(nlp: Language, version: Version) -> Callable[[str], Doc]:
     if not has_rules(nlp):
         return make_tokenizer(nlp, "stock")
     lang = str(nlp.lang)
-    cutter = Cutter(lang, "general" if lang in LANGUAGES else "stock", version=version)
+    # `xx` stands for languages such as Maithili, and spaCy's rules would leave dandas in words.
+    is_ours = lang in LANGUAGES or (lang == "xx" and version > 1)
+    cutter = Cutter(lang, "general" if is_ours else "stock", version=version)
     return FittedTokenizer(nlp.vocab, cutter)
 
 
