@@ -84,7 +84,10 @@ def make_recognizer(
 
 
 def _declare_needs(nlp: Language, features: dict[str, Any], pos: bool) -> None:
-    """spaCy gives a new component its factory's `requires`, but ours depend on the settings."""
+    """spaCy gives a new component its factory's `requires`, but ours depend on the settings.
+
+    It has no hook for one component. Nothing but `analyze_pipes` reads them.
+    """
     groups = [group for group in features.values() if isinstance(group, list)]
     read = {name for group in groups for template in group for name, _ in template.parts}
     requires = [need for name, need in _NEEDS.items() if name in read or (pos and name == "tag")]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from tokenizers import normalizers
@@ -83,7 +83,7 @@ def mend(backend: Any, mends: Sequence[str]) -> None:
 
     def steps(step: Any) -> list[Any]:
         if isinstance(step, normalizers.Sequence):
-            return [each for inner in step for each in steps(inner)]
+            return [each for inner in cast(Any, step) for each in steps(inner)]
         if isinstance(step, normalizers.BertNormalizer):
             step.lowercase = step.lowercase and "case" not in mends
             step.strip_accents = False if "marks" in mends else step.strip_accents

@@ -70,8 +70,9 @@ class Starter(NamedTuple):
             and given.reduction is None
         ):
             raise self._refusal()
-        revision = None if is_copy else own.revision
-        return replace(given, encoder=replace(named, revision=revision, layers=own.layers))
+        if is_copy:  # its fingerprint will tell, and the default depth is the starter's
+            return given
+        return replace(given, encoder=replace(named, revision=own.revision, layers=own.layers))
 
     def check(self, encoder: Encoder, lang: str | None) -> None:
         """`encoder` is pinned."""

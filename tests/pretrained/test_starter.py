@@ -193,9 +193,11 @@ def test_an_unread_language_and_an_idle_option_get_a_warning(tiny_starter):
     assert ["nested" in str(caught[0].message), "'yo'" in str(caught[1].message)] == [True] * 2
 
 
-def test_a_folder_with_another_encoder_is_refused(tiny_starter, encoders):
-    with pytest.raises(NerfrError, match="only with its own encoder"):
-        spacy_nerfr.train(lang="hi", starter=True, encoder=encoders[1])
+def test_a_folder_with_another_encoder_is_refused(tiny_starter, encoders, monkeypatch):
+    for file in (tiny_starter, SHIPPED):  # the second asks for more layers than it has
+        monkeypatch.setattr(starter, "FILE", file)
+        with pytest.raises(NerfrError, match="only with its own encoder"):
+            spacy_nerfr.train(lang="hi", starter=True, encoder=encoders[1])
 
 
 @pytest.mark.parametrize(
