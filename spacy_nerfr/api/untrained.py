@@ -21,7 +21,8 @@ from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.progress import warn
 from spacy_nerfr.training.resumed import resumable_model
 
-from .options import Options, flag, with_options
+from .component import with_options
+from .options import Options, flag
 
 _OUR_COMPONENT = {"factory": "nerfr_crf", "set_sentences": True}
 

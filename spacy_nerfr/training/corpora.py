@@ -89,6 +89,8 @@ def with_open_types(
             "from `O`. Use it, or keep the shared types with --labels."
         )
     logger.info("Only some of the data annotates %s. The rest does not count against that.", named)
+    if all(lacking):
+        logger.info("If two of those are names for one type, join them with --labels OLD=NEW.")
     names = data.tagset.names
     choices = np.array([[n == "O" or n[2:] in labels for n in names] for labels in lacking])
     source = np.repeat(sources, np.diff(data.starts))

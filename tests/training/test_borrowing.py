@@ -12,10 +12,12 @@ def docs(*lines, times=10):
     return [labelled(vocab, line) for line in lines * times]
 
 
-def test_a_type_that_one_side_lacks_is_not_taught_as_outside_by_it():
+def test_a_type_that_one_side_lacks_is_not_taught_as_outside_by_it(caplog):
     own = docs("Ram/B-PER saw Pune", "Ram/B-PER went home", "we saw Ram/B-PER")
     also = docs("Ram saw Pune/B-LOC", "we went home", "Pune/B-LOC saw Ram")
-    nlp = spacy_nerfr.train(own, "en", also=also)
+    with caplog.at_level("INFO", "spacy.nerfr"):
+        nlp = spacy_nerfr.train(own, "en", also=also)
+    assert "names for one type" in caplog.text
     assert entities(nlp("Ram saw Pune")) == [(0, 1, "PER"), (2, 3, "LOC")]
     assert not nlp("we went home").ents
     with pytest.raises(NerfrError, match="Only some of the data annotates LOC, PER"):

@@ -8,7 +8,7 @@ from typing import Any
 from spacy.tokens import Doc
 from thinc.api import Config
 
-from spacy_nerfr.api.options import list_groups
+from spacy_nerfr.api.component import list_groups
 from spacy_nerfr.api.pos_tagger import load_tagger
 from spacy_nerfr.corpus.catalog import CORPORA, load_splits
 from spacy_nerfr.corpus.counts import count
