@@ -48,11 +48,11 @@ def find_starts(
     candidates = candidates[is_stop | blank[candidates]]
     if not len(candidates):
         return starts[:-1]
-    doc_ends = doc_starts[doc_starts.searchsorted(candidates, side="right")]
-    passed = 0
-    for at, end in zip(candidates.tolist(), doc_ends.tolist(), strict=True):
+    following = doc_starts.searchsorted(candidates, side="right")
+    firsts, ends, passed = doc_starts[following - 1].tolist(), doc_starts[following].tolist(), 0
+    for at, first, end in zip(candidates.tolist(), firsts, ends, strict=True):
         if at >= passed:
-            passed, is_start = _next_sentence(words, at, end, starts, strings, spell)
+            passed, is_start = _next_sentence(words, at, first, end, starts, strings, spell)
             if is_start and given[passed] == 0:
                 starts[passed] = True
     return starts[:-1]
@@ -78,6 +78,7 @@ def as_marks(starts: Bools) -> Hashes:
 def _next_sentence(
     words: Hashes,
     at: int,
+    first: int,
     end: int,
     starts: Bools,
     strings: StringStore,
@@ -96,7 +97,7 @@ def _next_sentence(
             paragraph = paragraph or word.count("\n") > 1
         elif paragraph:
             return after, not (starts[at] and mark.isspace())
-        elif word in QUOTES and not quoted and _closes_quote(words, after):
+        elif word in QUOTES and not quoted and _closes_quote(words[first:], after - first):
             quoted = True
         elif word not in STOPS and word not in CLOSERS:
             is_lower = mark in ".?!" and word.islower() and spell(word)[:1].islower()
@@ -108,7 +109,7 @@ def _next_sentence(
 
 
 def _closes_quote(words: Hashes, at: int, reach: int = 60) -> bool:
-    """A straight quote closes if an odd number of its kind stand shortly before it."""
+    """A straight quote closes if an odd number of its kind stand shortly before it in its Doc."""
     return bool(np.count_nonzero(words[max(0, at - reach) : at] == words[at]) % 2)
 
 

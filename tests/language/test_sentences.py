@@ -3,6 +3,7 @@ import spacy
 from spacy.tokens import Doc
 
 from spacy_nerfr.language.blank import blank_pipeline
+from spacy_nerfr.language.fitted.tokenizer import unfitted_tokenizer
 
 
 def sentences(nlp, text):
@@ -69,3 +70,10 @@ def test_raw_indic_text_splits_at_every_kind_of_danda():
 def test_the_shared_raw_texts(shared, lang, name, count):
     text = (shared / "inputs/other" / f"{name}.txt").read_text("utf-8").strip()
     assert len(sentences(blank_pipeline(lang), text)) == count
+
+
+def test_a_quote_in_one_text_leaves_the_next_text_alone():
+    tokenizer = unfitted_tokenizer(blank_pipeline("hi"), version=2)
+    text = 'उसने कहा , " हम यहीं हैं । " वह गया ।'
+    alone = tokenizer.columns([text]).sentence_starts().tolist()
+    assert tokenizer.columns(['12 " लंबा', text]).sentence_starts().tolist()[3:] == alone
