@@ -31,6 +31,7 @@ from spacy_nerfr.support.tally import f1
 
 from .corpora import load, sentences
 from .page import table
+from .processes import run_python
 from .run import Run
 
 _ANSWERS, _WITH_STARTER, _MILLION = 300, 100, 1_000_000
@@ -170,8 +171,11 @@ def waits(lines: list[Line], text: Path, *options: str) -> list[str]:
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
         finally:
             server.terminate()
-    figures = first, int(peak[0]) / 1e6, np.percentile(to_next, 95), median(to_learn[_ANSWERS:])
-    return [f"{each:.{digits}f}" for each, digits in zip(figures, (1, 2, 3, 2), strict=True)]
+    (line := Path(output, "line.txt")).write_text(lines[0].text, "utf-8")
+    tagging = run_python("-m", "spacy_nerfr", "tag", Path(output, "model"), line)
+    sizes = int(peak[0]) * 1024 / 1e9, tagging.peak_mb / 1e3
+    figures = first, *sizes, np.percentile(to_next, 95), median(to_learn[_ANSWERS:])
+    return [f"{each:.{digits}f}" for each, digits in zip(figures, (1, 2, 2, 3, 2), strict=True)]
 
 
 class _Million(Sequence[Line]):
@@ -201,6 +205,7 @@ def speed(run: Run) -> str:
         "",
         "To the first sentence, s",
         "Peak GB",
+        "GB to tag one line",
         "Answer to next, s",
         "Answer to learned, s",
     ]

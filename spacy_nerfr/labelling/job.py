@@ -1,5 +1,6 @@
 """Puts the parts together, and takes them apart again."""
 
+import gc
 import socket
 import sys
 import threading
@@ -58,9 +59,12 @@ def running(
         check_output(folder.model, [*texts, *train, *options.files])
         listener = stack.enter_context(listen(port))
         session = Session(folder, Pile(batches, lang), Learner(options, train), types)
-        loops = [session.run, Project(team, session).run] if team else [session.run]
+        loops = [session.run, *[session.read_ahead] * session.learner.has_encoder]
+        loops += [Project(team, session).run] if team else []
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SECONDS_A_TURN)
+        gc.freeze()  # what is there by now lasts, so no collection need go over it
+        stack.callback(gc.unfreeze)
         stopped = threading.Event()
         for loop in loops:
             thread = threading.Thread(target=loop, args=[stopped], daemon=True)

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
@@ -18,6 +18,8 @@ from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.corpus.offsets import found_sentences
 from spacy_nerfr.corpus.passage import entities_of
 from spacy_nerfr.corpus.reading import ReadOptions, read_bytes
+from spacy_nerfr.decoding import model_file
+from spacy_nerfr.decoding.tagset import TagSet
 from spacy_nerfr.evaluation.explain.account import Decision
 from spacy_nerfr.evaluation.explain.decisions import explain_text
 from spacy_nerfr.features.gazetteer.file import read_entries
@@ -25,10 +27,12 @@ from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.language.fitted.columns import Columns
 from spacy_nerfr.language.fitted.tokenizer import FittedTokenizer
 from spacy_nerfr.pipeline.loading import open_pipeline, recognizers_of, run_on
+from spacy_nerfr.pipeline.recognizer import Recognizer
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import model_folder
 from spacy_nerfr.support.progress import logger, quietly
 from spacy_nerfr.training.corpora import Corpus, docs_of
+from spacy_nerfr.training.heads import empty_tagger
 
 from .folder import Answer
 from .pile import key_of
@@ -54,13 +58,14 @@ class Model:
         if isinstance(nlp.tokenizer, FittedTokenizer):
             self._tokenizer = FittedTokenizer(blank.vocab, nlp.tokenizer.cutter)
 
-    def guess(self, text: str) -> list[Mention]:
+    def guess(self, texts: Sequence[str]) -> list[list[Mention]]:
         if not self.recognizer:
-            return []
-        doc = self.doc(text)
+            return [[] for _ in texts]
+        docs = list(map(self.doc, texts))
         with quietly():  # advice about one odd sentence is of no use to a labeller
-            found = self.recognizer.find([doc], scored=True)
-        return _on_whole_letters(found.mentions(Columns.of_docs([doc], doc.vocab.strings))[0], text)
+            found = self.recognizer.find(docs, scored=True)
+        mentions = found.mentions(Columns.of_docs(docs, docs[0].vocab.strings))
+        return list(map(_on_whole_letters, mentions, texts))
 
     def explain(self, text: str) -> list[Decision]:
         return explain_text(self.nlp, self.doc(text)) if self.recognizer else []
@@ -120,8 +125,12 @@ class Learner:
                 return model
             nlp = blank_pipeline(self.lang)
             nlp.meta[_LINES] = lines
+            empty = empty_tagger(nlp, TagSet(sorted(types), "BILUO"))
+            name = self._run.recognizer.name  # a reader may be halfway when the next replaces it
+            cast(Recognizer, nlp.add_pipe("nerfr_crf", name)).from_bytes(model_file.to_bytes(empty))
             with model_folder(folder) as draft:
                 nlp.to_disk(draft)
+            nlp.remove_pipe(name)  # it doubts everything alike, so it cannot choose
             return self._model(nlp, lines)
 
     def copies(self, folder: Path, answers: Sequence[Answer]) -> tuple[Language, list[Doc]]:

@@ -5,6 +5,7 @@ import re
 import threading
 from array import array
 from bisect import bisect_right
+from codecs import utf_16_le_decode, utf_16_le_encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, repeat
@@ -50,6 +51,26 @@ class Sentence:
         object.__setattr__(self, "key", key_of(self.text))
 
 
+class _Texts:
+    """Laid end to end, since a million strings take 100 MB more than their letters do."""
+
+    def __init__(self) -> None:
+        self._bytes, self._ends, self.hashes = bytearray(), array("q", [0]), array("q")
+
+    def append(self, text: str) -> None:
+        # Two bytes a letter, where UTF-8 takes three for an Indian one.
+        self._bytes += utf_16_le_encode(text, "surrogatepass")[0]
+        self._ends.append(len(self._bytes))
+        self.hashes.append(hash(text))
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def __getitem__(self, number: int) -> str:
+        content = self._bytes[self._ends[number] : self._ends[number + 1]]
+        return utf_16_le_decode(content, "surrogatepass", True)[0]
+
+
 class Pile:
     """Safe to share between threads."""
 
@@ -58,7 +79,7 @@ class Pile:
         self._spelling, self._lock = Spelling.of(lang), threading.Lock()
         self._random = np.random.default_rng(seed)
         # By passage: its text, its document's line and id, and where in that document it starts.
-        self._texts: list[str] = []
+        self._texts = _Texts()
         self._lines, self._starts = array("q"), array("q")
         self._documents: list[Any] = []
         self._files: list[tuple[int, str]] = []  # each with its first passage
@@ -72,8 +93,7 @@ class Pile:
                 )
         if not self._texts:
             raise NerfrError("There is no text to label. Check the files, and --text-field.")
-        hashes = np.fromiter(map(hash, self._texts), dtype=np.int64)
-        self._distinct = np.sort(np.unique(hashes, return_index=True)[1])
+        self._distinct = np.sort(np.unique(self._texts.hashes, return_index=True)[1])
 
     def shuffled(self) -> Iterator[Sentence]:
         """Each sentence once, in a new order each time."""
@@ -85,9 +105,12 @@ class Pile:
 
     def sample(self, characters: int) -> list[str]:
         """Passages from all over the pile, the same each time."""
-        order = np.random.default_rng(0).permutation(self._distinct).tolist()
-        sizes = np.cumsum([len(self._texts[each]) for each in order])
-        return [self._texts[each] for each in order[: sizes.searchsorted(characters) + 1]]
+        texts = []
+        for each in np.random.default_rng(0).permutation(self._distinct):
+            texts.append(self._texts[each])
+            if (characters := characters - len(texts[-1])) <= 0:
+                break
+        return texts
 
     def search(self, word: str, is_wanted: Callable[[Sentence], bool], most: int) -> list[Sentence]:
         """Sentences that hold the word, in any case and with any ending."""

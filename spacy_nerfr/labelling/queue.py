@@ -51,7 +51,12 @@ class Queue:
     def is_free(self, sentence: Sentence) -> bool:
         return sentence.key not in self.loans and self._is_new(sentence)
 
-    def upcoming(self, wanted: int) -> list[Sentence]:
+    def coming(self, wanted: int) -> list[Sentence]:
+        """Among these are the next `wanted` that will be handed out."""
+        best = [*islice(filter(self.is_free, self.best), wanted)]
+        return [*best, *self._upcoming(max(wanted - len(best), wanted // RANDOM_EVERY + 1))]
+
+    def _upcoming(self, wanted: int) -> list[Sentence]:
         """The next ones that will be drawn at random."""
         self._drawn = deque(filter(self.is_free, self._drawn))
         self._drawn.extend(islice(self._shuffled, max(wanted - len(self._drawn), 0)))
@@ -78,7 +83,7 @@ class Queue:
     def _new(self, tab: str | None) -> Loan | None:
         is_random = (self._turn + 1) % RANDOM_EVERY == 0
         self.best = list(filter(self.is_free, self.best))
-        waiting = self.best if self.best and not is_random else self.upcoming(1)
+        waiting = self.best if self.best and not is_random else self._upcoming(1)
         self._turn += bool(waiting)
         return Loan(waiting[0], tab, is_random) if waiting else None
 

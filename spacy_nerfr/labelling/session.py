@@ -1,8 +1,11 @@
 """The loop: it hands out sentences and takes answers, while a thread of its own learns."""
 
+import gc
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import inf
 from typing import Any
 
@@ -25,7 +28,8 @@ _FEW_LEFT = 15  # of the best; if nobody answers, more are chosen then
 _LISTED = 50  # in a view of the page
 # A list's matches are guessed until the answers have this many names of their type.
 _NAMES_TO_LEARN_A_TYPE = 20
-_SECONDS_TO_RETRY = 5
+_SECONDS_TO_RETRY, _SECONDS_TO_COLLECT = 5, 0.05
+_AHEAD, _SECONDS_TO_READ_AHEAD = 8, 0.1
 
 
 class UnknownSentence(NerfrError):
@@ -59,12 +63,28 @@ class Session:
             # The answers are safe whatever this is, and a later one may mend it.
             except Exception as error:
                 logger.debug("The fit failed.", exc_info=True)
-                cause = error if isinstance(error, NerfrError | OSError) else repr(error)
-                self.report("fit", f"Your answers are saved, but learning them failed: {cause}")
+                cause = str(error) if isinstance(error, NerfrError) else repr(error)
+                if isinstance(error, OSError) and error.filename:
+                    cause = f"{error.filename}: {error.strerror}."
+                self.report("fit", f"The saved answers are safe, but learning them failed: {cause}")
                 self._wake.wait(_SECONDS_TO_RETRY)
             else:
                 self.report("fit", None)
+                if has_worked:
+                    _free_old_models()
                 self._wake.wait(0 if has_worked else 0.5)
+
+    def read_ahead(self, stopped: threading.Event) -> None:
+        """Has the encoder meet the next sentences, even during a fit, so that no request must."""
+        met: set[tuple[Model, str]] = set()
+        while not stopped.wait(_SECONDS_TO_READ_AHEAD):
+            with self._lock:
+                coming = [(self.model, each.text) for each in self._queue.coming(_AHEAD)]
+            met.intersection_update(coming)
+            if unmet := [each for each in coming if each not in met]:
+                with suppress(NerfrError):  # the request will report it
+                    unmet[0][0].guess([text for _, text in unmet])
+                met.update(unmet)
 
     def step(self) -> bool:
         """Learn any new answers, and choose what to ask next. False if there was nothing to do."""
@@ -103,7 +123,7 @@ class Session:
         """The latest model's, and any matches of the lists."""
         text, model, types = loan.sentence.text, self.model, self.folder.types
         try:
-            found = [each for each in model.guess(text) if each.label in types]
+            found = [each for each in model.guess([text])[0] if each.label in types]
         except NerfrError as error:  # the encoder's cache may be on a full disk
             self.report("fit", f"The model cannot guess: {error}")
             return []
@@ -255,14 +275,22 @@ class Session:
 
     def _choose(self) -> None:
         queue = self._queue
-        with self._lock:
-            # Those that will be drawn at random go along, for the encoder to meet them early.
-            staying = [*queue.upcoming(2), *queue.best]
-        best = self._window.best(self.model, staying)
+        best = self._window.best(self.model, queue.best)
         # While there is room, a labeller's thinking time goes to filling it.
         self._wants_choice = self._window.is_filling
         with self._lock:
             queue.best = best
+
+
+def _free_old_models() -> None:
+    """Each is a cycle of few objects and many megabytes, which Python would leave for hours.
+
+    A collection holds up every request, so what outlasts a slow one is left out of the next.
+    """
+    start = time.thread_time()
+    gc.collect()
+    if time.thread_time() - start > _SECONDS_TO_COLLECT:
+        gc.freeze()
 
 
 def _are_apart(one: Mention, other: Mention) -> bool:

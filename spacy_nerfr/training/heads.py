@@ -92,13 +92,19 @@ def starter_alone(
             f"The starter knows {', '.join(starter.head.types)}, and none of {', '.join(types)} "
             "is a name for those. Label a few entities, or leave out --starter."
         )
+    scorers = [EncoderScorer(encoder, head, weight=1, penalty=0)]
+    empty = empty_tagger(nlp, tagset)
+    return replace(empty, lexicon=lexicon, threshold=settings.threshold, scorers=scorers)
+
+
+def empty_tagger(nlp: Language, tagset: TagSet) -> Tagger:
+    """It has no weights, and so finds nothing."""
     # A tagger needs a template, though this one keeps no value.
-    word = [Template((("lower", 0),), (0,))]
+    docs, word = [Doc(nlp.vocab, ["."])], [Template((("lower", 0),), (0,))]
     featurizer, _ = fit_featurizer(TrainingText(docs, word, nlp), word)
     featurizer = featurizer.keeping(np.arange(featurizer.n_features) == 0)
     zeros = aligned_zeros(1, tagset.width), aligned_zeros(1, len(tagset) + 1, tagset.width)
-    scorer = EncoderScorer(encoder, head, weight=1, penalty=0)
-    return Tagger(featurizer, ChainModel(tagset, *zeros), lexicon, settings.threshold, [scorer])
+    return Tagger(featurizer, ChainModel(tagset, *zeros))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """The loop, through its routes."""
 
+import gc
 import json
 import threading
+import weakref
 
 import pytest
 import spacy
@@ -12,6 +14,7 @@ import spacy_nerfr
 from spacy_nerfr.api.options import Options
 from spacy_nerfr.api.run import Run
 from spacy_nerfr.labelling import queue
+from spacy_nerfr.labelling.models import Model
 
 TINY_ENCODER = SAMPLE.parent.parent / "tests/released/tiny-encoder"
 
@@ -32,6 +35,8 @@ def searched(labeller, word):
 def test_from_nothing_to_a_model_and_on_again(tmp_path, run):
     with serving(tmp_path) as labeller:
         assert spacy.load(tmp_path / "work/model")(KNOWN).ents == ()
+        code, tagged, said = run("tag", "work/model", "texts.txt")
+        assert (code, tagged.count('"ents": []')) == (0, len(GOLD)), said
         assert labeller.status().items() >= {"answers": 0, "learned": 0, "f1": None}.items()
         asked = labeller.label(20)
         assert not asked[0]["ents"] and set(asked[0]["origin"]) == {"file", "line", "start"}
@@ -144,6 +149,27 @@ def test_an_encoder_teaches_a_fast_model(tmp_path):
     assert "[encoder]" in str(slow.meta["requirements"])
     assert "[encoder]" not in str(fast.meta["requirements"])
     assert any(doc.ents for doc in fast.pipe(GOLD))
+
+
+def test_the_encoder_reads_ahead_even_while_a_fit_hangs(tmp_path, monkeypatch):
+    may_end, met, guess = threading.Event(), set(), Model.guess
+    with serving(tmp_path, encoder=TINY_ENCODER) as labeller:
+        labeller.label(10)
+        labeller.learned()
+        monkeypatch.setattr(labeller.session.learner, "fit", lambda *_: may_end.wait(60) / 0)
+        monkeypatch.setattr(Model, "guess", lambda m, texts: met.update(texts) or guess(m, texts))
+        asked = {each["text"] for each in labeller.label(10)}
+        until(lambda: len(met - asked) > 5)
+        may_end.set()
+
+
+def test_old_models_are_freed(labeller, monkeypatch):
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    labeller.label(10)
+    labeller.learned()
+    old = weakref.ref(labeller.session.model.nlp)
+    labeller.label(1)
+    until(lambda: old() is None)
 
 
 def test_tabs_get_their_own_sentences_and_none_is_lost(tmp_path, monkeypatch):
