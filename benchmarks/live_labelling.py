@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
     test: float
     random: float
     rest: float
-    shown: tuple[float, float, float]
+    shown: tuple[float, ...]
 
 
 def as_typed(docs: Iterable[Doc]) -> list[Line]:
@@ -146,7 +146,7 @@ def with_starter(run: Run) -> str:
 def waits(lines: list[Line], text: Path, *options: str) -> list[str]:
     """Of the real command. Peak memory is read as Linux gives it."""
     output, start = mkdtemp(dir=text.parent), time.monotonic()
-    command = [sys.executable, "-m", "spacy_nerfr", "label", text, "-o", output, "--port", "0"]
+    command = [sys.executable, "-m", "spacy_nerfr", "label", str(text), "-o", output, "--port=0"]
     with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout

@@ -45,7 +45,8 @@ def test_from_nothing_to_a_model_and_on_again(tmp_path, run):
         asked += labeller.label(40)
         status = labeller.learned()
         assert (status["answers"], status["skipped"]) == (60, 1)
-        assert status["f1_interval"][0] < status["f1"] < status["f1_interval"][1]
+        low, high = status["f1_interval"]
+        assert 0 <= low < high <= 1 and low - 1e-9 <= status["f1"] <= high + 1e-9
     tests = [number for number, line in enumerate(lines_of(tmp_path), 1) if "guess" in line]
     assert tests == list(range(5, 61, 5))
     taught = next(each["text"] for each in asked if GOLD.get(each["text"]))

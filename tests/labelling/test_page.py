@@ -52,6 +52,8 @@ def tab(server, browser):
 
 @pytest.fixture
 def page(tab):
+    # Behind a list, the last sentence is still there, and keys for the next one would be lost.
+    expect(tab.locator("#card")).to_be_visible()
     expect(tab.locator("#sentence")).to_contain_text("Anna")
     expect(tab.locator("#reopened")).to_be_hidden()
     return tab
