@@ -8,15 +8,15 @@ import json
 import os
 import random
 import shutil
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
 import spacy
 from spacy.tokens import Doc
 
+from spacy_nerfr.cli.app import main
 from spacy_nerfr.decoding.model_file import FORMAT_VERSION
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.pipeline.loading import last_recognizer
@@ -137,8 +137,8 @@ def defined(count, seed):
 
 
 def train(files, options, folder):
-    command = [sys.executable, "-m", "spacy_nerfr", "train", *files, *options.split()]
-    subprocess.run([*command, "--output", folder], check=True)
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", *map(str, files), *options.split(), "--output", str(folder)])
 
 
 def record(folder, texts):
