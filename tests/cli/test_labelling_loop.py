@@ -156,8 +156,10 @@ def test_predictions_stay_text_in_a_spreadsheet_and_on_a_terminal(run, model):
 
 def test_trial_models_are_quiet_in_all_their_threads(run, monkeypatch):
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 2)
-    status, _, err = run("check", TRAIN, "--lang", "hi", "--suspects", 1)
-    assert status == 0 and "Trial model" in err and "Epoch" not in err
+    options = "--lang", "hi", "--optimize", "accuracy", "--verbose", "-o", "model"
+    alone, with_trials = (run("train", TRAIN, *options, *more) for more in (["--dev", TRAIN], []))
+    assert "trial models" in with_trials[1]
+    assert with_trials[2].count("Epoch") == alone[2].count("Epoch") > 0
 
 
 def test_fix_writes_a_copy_with_no_problems_and_says_what_it_changed(run):
