@@ -132,8 +132,13 @@ class ModelFiles:
         is_small = patterns is _SMALL_FILES
         try:
             with huggingface_hub.utils.disable_progress_bars() if is_small else nullcontext():
+                # The config settles the commit, as in transformers. A mirror may list another.
+                config = huggingface_hub.hf_hub_download(
+                    self._name, "config.json", revision=revision
+                )
+                commit = Path(config).parent.name
                 folder = huggingface_hub.snapshot_download(
-                    self._name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+                    self._name, revision=commit, allow_patterns=patterns, ignore_patterns="*/*"
                 )
         except (OSError, HFValidationError) as error:
             named = f"The {self._role} {self._name}" + f" at revision {revision}" * bool(revision)

@@ -209,12 +209,14 @@ def test_without_the_extra_the_flag_says_what_to_install(encoder, tmp_path):
 
 
 @pytest.mark.download
-def test_a_model_from_the_hub_is_pinned_to_its_revision():
+def test_a_model_from_the_hub_is_pinned_to_the_revision_that_is_served(monkeypatch):
     name = "sentence-transformers/all-MiniLM-L6-v2"
     try:
-        huggingface_hub.hf_hub_download(name, "config.json")
+        config = huggingface_hub.hf_hub_download(name, "config.json")
     except OSError as error:
         pytest.skip(f"the hub cannot be reached: {error}")
+    listed = huggingface_hub.ModelInfo(id=name, sha="0" * 40)  # by a mirror that is out of step
+    monkeypatch.setattr(huggingface_hub.HfApi, "repo_info", lambda *_, **__: listed)
     nlp = spacy_nerfr.train(SAMPLE / "bio/train.conll", "en", encoder=name, config=BLIND)
-    assert len(nlp.get_pipe("nerfr").tagger.scorers[0].encoder.revision) == 40
+    assert nlp.get_pipe("nerfr").tagger.scorers[0].encoder.revision == Path(config).parent.name
     assert spacy_nerfr.evaluate(nlp, SAMPLE / "bio/test.conll").f1 > 0.4
