@@ -1,4 +1,4 @@
-"""Vectors of eight floats for use inside kernels.
+"""Vectors of eight floats, of single or double precision, for use inside kernels.
 
 A row of tag scores is too short for the compiler to vectorise a loop over it, so rows are padded
 to whole vectors and kernels work on those. LLVM maps them to whatever the host has.
@@ -19,7 +19,7 @@ LANES = 8
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
 _BYTES = ir.IntType(8).as_pointer()
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_FLOATS, _DOUBLES = (ir.VectorType(each(), LANES) for each in (ir.FloatType, ir.DoubleType))
 _INTS = ir.VectorType(_INT, LANES)
 
 
@@ -46,17 +46,15 @@ def _aligned(allocate: Callable[..., Floats], shape: tuple[int, ...]) -> Floats:
 
 
 class _Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="nerfr.Vector")
-
-
-_VECTOR = _Vector()
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"nerfr.Vector({dtype})")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, _FLOATS if vector.dtype == types.float32 else _DOUBLES)
 
 
 def _instruction(definition: Callable[..., Any]) -> Any:
@@ -66,31 +64,31 @@ def _instruction(definition: Callable[..., Any]) -> Any:
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+    vector = ir.VectorType(data.type.pointee, LANES)
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
 def _holds_vectors(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
-
-
-def _constant(value: float) -> Any:
-    return ir.Constant(_FLOATS, [value] * LANES)
+    return (
+        isinstance(array, types.Array) and array.dtype in types.real_domain and array.layout == "C"
+    )
 
 
 def _call(builder: Any, name: str, *args: Any) -> Any:
-    shape = ir.FunctionType(_FLOATS, [_FLOATS] * len(args))
-    function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f32", fnty=shape)
-    return builder.call(function, args)
+    vector = args[0].type
+    name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
+    shape = ir.FunctionType(vector, [vector] * len(args))
+    return builder.call(builder.module.declare_intrinsic(name, fnty=shape), args)
 
 
 @_instruction
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The vector at a flat index of a C-contiguous float32 array."""
+    """The vector at a flat index of a C-contiguous array of floats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
 
-    return (_VECTOR(array, index), generate) if _holds_vectors(array) else None
+    return (_Vector(array.dtype)(array, index), generate) if _holds_vectors(array) else None
 
 
 @_instruction
@@ -100,7 +98,8 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
-    return (types.void(array, index, _VECTOR), generate) if _holds_vectors(array) else None
+    fits = _holds_vectors(array) and vector == _Vector(array.dtype)
+    return (types.void(array, index, vector), generate) if fits else None
 
 
 @_instruction
@@ -116,35 +115,37 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@_instruction
-def splat(typing: Any, number: Any) -> Any:
-    """A vector with the same number in every lane."""
+def _splat(dtype: Any) -> Any:
+    def typed(typing: Any, number: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            value = context.cast(builder, args[0], signature.args[0], dtype)
+            first = builder.insert_element(ir.VectorType(value.type, LANES)(0.0), value, _INT(0))
+            return builder.shuffle_vector(first, first, _INTS(0))
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = context.cast(builder, args[0], signature.args[0], types.float32)
-        first = builder.insert_element(_constant(0.0), value, _INT(0))
-        return builder.shuffle_vector(first, first, ir.Constant(_INTS, [0] * LANES))
+        return _Vector(dtype)(number), generate
 
-    return _VECTOR(number), generate
+    return intrinsic(typed)
 
 
-def _unary(emit: Callable[[Any, Any], Any], result: Any = _VECTOR) -> Any:
+def _unary(emit: Callable[[Any, Any], Any], result: Callable[[Any], Any] = _Vector) -> Any:
+    """`result` gives the type, from that of a lane."""
+
     def typed(typing: Any, vector: Any) -> Any:
-        return result(_VECTOR), lambda context, builder, signature, args: emit(builder, *args)
+        signature = result(vector.dtype)(vector)
+        return signature, lambda context, builder, signature, args: emit(builder, *args)
 
     return intrinsic(typed)
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def typed(typing: Any, left: Any, right: Any) -> Any:
-        signature = _VECTOR(_VECTOR, _VECTOR)
-        return signature, lambda context, builder, signature, args: emit(builder, *args)
+        return left(left, left), lambda context, builder, signature, args: emit(builder, *args)
 
     return intrinsic(typed)
 
 
-def _larger(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+def _larger(builder: Any, left: Any, right: Any, order: str = ">") -> Any:
+    return builder.select(builder.fcmp_ordered(order, left, right), left, right)
 
 
 def _across(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -155,29 +156,37 @@ def _across(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> An
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """e**x for x in [-80, 80], as 2**n times a Taylor series: relative error under 1e-5."""
-    twos = _call(builder, "rint", builder.fmul(x, _constant(1 / math.log(2))))
-    rest = _call(builder, "fmuladd", twos, _constant(-math.log(2)), x)
-    series = _constant(1 / math.factorial(5))
-    for power in range(4, -1, -1):
-        series = _call(builder, "fmuladd", series, rest, _constant(1 / math.factorial(power)))
-    exponent = builder.shl(builder.fptosi(twos, _INTS), ir.Constant(_INTS, [23] * LANES))
-    return builder.bitcast(builder.add(builder.bitcast(series, _INTS), exponent), _FLOATS)
+    """e**x as 2**n times a Taylor series, if that is a normal float.
+
+    The relative error is under 1e-5, or for doubles 1e-9.
+    """
+    floats = x.type
+    last, bits, fraction = (5, 32, 23) if floats == _FLOATS else (8, 64, 52)
+    twos = _call(builder, "rint", builder.fmul(x, floats(1 / math.log(2))))
+    rest = _call(builder, "fmuladd", twos, floats(-math.log(2)), x)
+    series = floats(1 / math.factorial(last))
+    for power in reversed(range(last)):
+        series = _call(builder, "fmuladd", series, rest, floats(1 / math.factorial(power)))
+    ints = ir.VectorType(ir.IntType(bits), LANES)
+    exponent = builder.shl(builder.sext(builder.fptosi(twos, _INTS), ints), ints(fraction))
+    return builder.bitcast(builder.add(builder.bitcast(series, ints), exponent), floats)
 
 
 def _zero_below(builder: Any, vector: Any, limit: Any) -> Any:
     large = builder.fcmp_ordered(">=", _call(builder, "fabs", vector), limit)
-    return builder.select(large, vector, _constant(0.0))
+    return builder.select(large, vector, vector.type(0.0))
 
 
+splat, splat64 = _splat(types.float32), _splat(types.float64)  # one number in every lane
+widen = _unary(lambda builder, v: builder.fpext(v, _DOUBLES), lambda _: _Vector(types.float64))
 maximum = _binary(_larger)
+minimum = _binary(lambda builder, left, right: _larger(builder, left, right, "<"))
 zero_below = _binary(_zero_below)  # lanes smaller in size than the limit become zero
 exp = _unary(_exp)
 sqrt = _unary(lambda builder, vector: _call(builder, "sqrt", vector))
-lane_sum = _unary(lambda builder, vector: _across(builder, vector, builder.fadd), types.float32)
+lane_sum = _unary(lambda builder, v: _across(builder, v, builder.fadd), lambda lane: lane)
 lane_max = _unary(
-    lambda builder, vector: _across(builder, vector, lambda a, b: _larger(builder, a, b)),
-    types.float32,
+    lambda builder, v: _across(builder, v, lambda a, b: _larger(builder, a, b)), lambda lane: lane
 )
 
 

@@ -7,8 +7,24 @@ import numpy as np
 from spacy_nerfr.features.text.gold import Spans
 from spacy_nerfr.support.arrays import Bools, Floats, Ints
 from spacy_nerfr.support.kernels import kernel
+from spacy_nerfr.support.simd import (
+    LANES,
+    add,
+    exp,
+    lane_max,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    multiply,
+    splat,
+    splat64,
+    store,
+    subtract,
+    widen,
+)
 
-from .viterbi import member_lists
+from .viterbi import senders_of
 
 # A score this far below its position's best counts as that: no product may underflow to zero.
 _LOWEST = -100.0
@@ -18,15 +34,16 @@ _FORBIDDEN = -1e20  # and one below this was forbidden
 class Paths(NamedTuple):
     """Sums over the paths through a sentence. Only one sentence's sums are in memory at a time.
 
-    steps             (tags + 2, tags)  as `Chain.steps`, exponentiated
-    sources, targets  (tags, tags + 1)  for each tag, those that may come before it, and after it
-    masks             (rules, width)    what each rule adds to the scores
-    factor            multiplies all scores
+    steps, reverse      (tags + 2, width)  as `Chain.steps`, exponentiated; and transposed
+    senders, receivers  the `senders_of` each
+    masks               (rules, width)     what each rule adds to the scores
+    factor              multiplies all scores
     """
 
     steps: Floats
-    sources: Ints
-    targets: Ints
+    reverse: Floats
+    senders: Ints
+    receivers: Ints
     masks: Floats
     factor: float
 
@@ -35,8 +52,10 @@ class Paths(NamedTuple):
         """steps: (tags + 2, tags), with what is forbidden in."""
         relative = (steps.astype(np.float64) - steps.max()) / temperature
         steps = np.exp(np.maximum(relative, _LOWEST)) * (relative > _FORBIDDEN)
-        legal = steps[:-2] > 0
-        return cls(steps, member_lists(legal.T), member_lists(legal), masks, 1 / temperature)
+        spare = (0, 0), (0, masks.shape[1] - steps.shape[1])
+        steps, reverse = (np.pad(each, spare).copy() for each in (steps, steps[:-2].T))
+        senders, receivers = senders_of(steps[:-2] > 0), senders_of(reverse > 0)
+        return cls(steps, reverse, senders, receivers, masks, 1 / temperature)
 
     def sums(
         self,
@@ -53,10 +72,10 @@ class Paths(NamedTuple):
         A run lies in one sentence, and the runs are in order. Its probability is that of `tags`
         all along it, and of a next tag that `may_follow` (tags,).
         """
-        marginals = np.empty((len(scores) * with_marginals, len(self.sources)))
+        marginals = np.empty((len(scores) * with_marginals, len(self.reverse)))
         chances = np.empty(len(runs.starts))
         bounds = np.column_stack([runs.starts, runs.ends]).astype(np.int64)
-        work = np.empty((3, np.diff(starts).max(initial=0), len(self.sources)))
+        work = np.empty((3, np.diff(starts).max(initial=0), self.masks.shape[1]))
         _sum(*self, scores, rules, starts, tags, bounds, may_follow, *work, marginals, chances)
         return marginals, chances.clip(0.0, 1.0)
 
@@ -64,8 +83,9 @@ class Paths(NamedTuple):
 @kernel
 def _sum(
     steps: Floats,
-    sources: Ints,
-    targets: Ints,
+    reverse: Floats,
+    senders: Ints,
+    receivers: Ints,
     masks: Floats,
     factor: float,
     scores: Floats,
@@ -80,8 +100,8 @@ def _sum(
     marginals: Floats,
     chances: Floats,
 ) -> None:
-    """The three before `marginals` are work space: (the longest sentence, tags)."""
-    run, n_tags = 0, len(sources)
+    """The three before `marginals` are work space: (the longest sentence, width)."""
+    run, n_tags = 0, len(reverse)
     for sentence in range(len(starts) - 1):
         first, length = starts[sentence], starts[sentence + 1] - starts[sentence]
         if len(marginals):
@@ -91,7 +111,8 @@ def _sum(
         else:
             continue
         _exponentiate(scores, rules, masks, factor, first, length, potentials)
-        _sum_paths(steps, sources, targets, length, earliest, potentials, forward, backward)
+        _sum_forward(steps, senders, length, potentials, forward)
+        _sum_backward(steps, reverse, receivers, length, earliest, potentials, backward)
         for i in range(length if len(marginals) else 0):
             for tag in range(n_tags):
                 marginals[first + i, tag] = forward[i, tag] * backward[i, tag]
@@ -121,67 +142,65 @@ def _exponentiate(
     potentials: Floats,
 ) -> None:
     """Fills the first rows of potentials, each relative to its position's best."""
-    n_tags = potentials.shape[1]
+    width = potentials.shape[1]
     for i in range(length):
-        at, top = np.uint64(first + i), -np.inf
-        rule = np.uint32(rules[at])
-        for tag in range(n_tags):
-            potentials[i, tag] = scores[at, tag] + masks[rule, tag]
-            top = max(top, potentials[i, tag])
-        for tag in range(n_tags):
-            potentials[i, tag] = (potentials[i, tag] - top) * factor
-    # The compiler turns this loop into vectors, which it cannot do with a call to `exp`.
-    # It takes the series of e ** (x / 256) to the 256th power: the relative error is under 1e-9.
-    flat = potentials.reshape(-1)
-    for i in range(length * n_tags):
-        x, power = max(flat[i], _LOWEST) * (1 / 256), 1.0
-        for term in (1 / 10, 1 / 9, 1 / 8, 1 / 7, 1 / 6, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 1.0):
-            power = 1 + power * (x * term)
-        for _ in range(8):
-            power *= power
-        flat[i] = power if flat[i] > _FORBIDDEN else 0.0
+        own, mask, top = (first + i) * width, rules[first + i] * width, splat(-np.inf)
+        for lane in range(0, width, LANES):
+            top = maximum(top, add(load(scores, own + lane), load(masks, mask + lane)))
+        best = splat64(lane_max(top))
+        for lane in range(0, width, LANES):
+            score = widen(add(load(scores, own + lane), load(masks, mask + lane)))
+            score = multiply(subtract(score, best), splat64(factor))
+            potential = exp(maximum(score, splat64(_LOWEST)))
+            room = maximum(subtract(score, splat64(_FORBIDDEN)), splat64(0))  # 0, or else huge
+            store(potentials, i * width + lane, minimum(potential, room))
 
 
 @kernel
-def _sum_paths(
+def _sum_forward(
+    steps: Floats, senders: Ints, length: int, potentials: Floats, forward: Floats
+) -> None:
+    """Scales each position's sums to add up to 1, and its `potentials` with them."""
+    n_tags, width = len(steps) - 2, steps.shape[1]
+    for tag in range(width):
+        potentials[length - 1, tag] *= steps[n_tags + 1, tag] > 0
+    for i in range(length):
+        total = splat64(0)
+        for lane in range(0, width, LANES):
+            arriving = splat64(0) if i else load(steps, n_tags * width + lane)
+            for k in range(1, senders[lane // LANES, 0] + 1 if i else 0):
+                before = senders[lane // LANES, k]
+                step = load(steps, before * width + lane)
+                arriving = add(arriving, multiply(splat64(forward[i - 1, before]), step))
+            arriving = multiply(arriving, load(potentials, i * width + lane))
+            store(forward, i * width + lane, arriving)
+            total = add(total, arriving)
+        scale = splat64(1 / lane_sum(total))
+        for at in range(i * width, (i + 1) * width, LANES):
+            store(forward, at, multiply(load(forward, at), scale))
+            store(potentials, at, multiply(load(potentials, at), scale))
+
+
+@kernel
+def _sum_backward(
     steps: Floats,
-    sources: Ints,
-    targets: Ints,
+    reverse: Floats,
+    receivers: Ints,
     length: int,
     earliest: int,
     potentials: Floats,
-    forward: Floats,
     backward: Floats,
 ) -> None:
-    """Scales the sums so that their product is a tag's probability, and `potentials` with them.
-
-    `backward` is filled only from the `earliest` position on.
-    """
-    n_tags, last = len(sources), np.uint64(length - 1)
-    onward = np.empty(n_tags)
-    for i in range(last + np.uint64(1)):
-        total, previous = 0.0, i - np.uint64(1)
-        for tag in range(n_tags):
-            arriving = steps[n_tags, tag] if i == 0 else 0.0
-            for k in range(1, sources[tag, 0] + 1 if i else 0):
-                arriving += forward[previous, sources[tag, k]] * steps[sources[tag, k], tag]
-            if i == last:
-                arriving *= steps[n_tags + 1, tag] > 0
-            forward[i, tag] = arriving * potentials[i, tag]
-            total += forward[i, tag]
-        for tag in range(n_tags):
-            forward[i, tag] *= 1 / total
-            potentials[i, tag] *= 1 / total
-    for tag in range(n_tags):
-        backward[last, tag] = steps[n_tags + 1, tag] > 0
-    for back in range(last - np.uint64(earliest)):
-        after = last - back
-        here = after - np.uint64(1)
-        for tag in range(n_tags):
-            onward[tag] = potentials[after, tag] * backward[after, tag]
-        for tag in range(n_tags):
-            # What cannot be reached stays zero, or its sum could grow without bound.
-            leaving = 0.0
-            for k in range(1, targets[tag, 0] + 1 if forward[here, tag] > 1e-200 else 0):
-                leaving += steps[tag, targets[tag, k]] * onward[targets[tag, k]]
-            backward[here, tag] = leaving
+    """From the `earliest` position on. Times the forward sum, each is a tag's probability."""
+    n_tags, width = reverse.shape
+    for tag in range(width):
+        backward[length - 1, tag] = steps[n_tags + 1, tag] > 0
+    for i in range(length - 1, earliest, -1):
+        for lane in range(0, width, LANES):
+            leaving = splat64(0)
+            for k in range(1, receivers[lane // LANES, 0] + 1):
+                after = receivers[lane // LANES, k]
+                onward = splat64(potentials[i, after] * backward[i, after])
+                leaving = add(leaving, multiply(onward, load(reverse, after * width + lane)))
+            # The sum of a tag that cannot be reached could grow without bound.
+            store(backward, (i - 1) * width + lane, minimum(leaving, splat64(1e200)))

@@ -42,8 +42,12 @@ class Chain(NamedTuple):
         steps = aligned_zeros(*legal.shape)
         steps[:-1] = transitions
         steps[~legal] = FORBIDDEN
-        by_vector = np.asarray(legal[:n_tags].reshape(n_tags, -1, LANES).any(axis=2))
-        return cls(steps, member_lists(by_vector.T), member_lists(legal[:n_tags, :n_tags].T))
+        return cls(steps, senders_of(legal[:n_tags]), member_lists(legal[:n_tags, :n_tags].T))
+
+
+def senders_of(legal: np.ndarray) -> Ints:
+    """legal: (tags, width). For each vector of columns, lists the rows with a step into it."""
+    return member_lists(np.asarray(legal.reshape(len(legal), -1, LANES).any(axis=2)).T)
 
 
 def member_lists(marked: np.ndarray) -> Ints:

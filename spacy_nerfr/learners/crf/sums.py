@@ -15,6 +15,7 @@ from spacy_nerfr.support.simd import (
     lane_sum,
     load,
     maximum,
+    minimum,
     multiply,
     splat,
     store,
@@ -129,8 +130,7 @@ def add_expectations(
             store(work, at, add(load(work, at), multiply(marginal, splat(sign))))
             # BACKWARD holds the sum from here on, this position's potential included.
             onward = multiply(leaving, load(work, POTENTIALS * layer + row + lane))
-            onward = maximum(onward, splat(_TINY))
-            onward = subtract(splat(0), maximum(subtract(splat(0), onward), splat(-1 / _TINY)))
+            onward = minimum(maximum(onward, splat(_TINY)), splat(1 / _TINY))
             store(work, BACKWARD * layer + row + lane, onward)
     for lane in range(0, width, LANES):
         for k in range(senders[lane // LANES, 0] + 1):
