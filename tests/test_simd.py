@@ -33,3 +33,20 @@ def test_vector_operations_equal_numpys():
 def test_rows_are_whole_vectors_on_a_cache_line():
     assert [simd.padded(size) for size in (1, 8, 9)] == [8, 8, 16]
     assert all(simd.aligned_zeros(rows, 8).ctypes.data % 64 == 0 for rows in range(1, 20))
+
+
+@numba.njit
+def apply_in_double_precision(singles, doubles, out):
+    a, b = simd.widen(simd.load(singles, 0)), simd.load(doubles, 0)
+    simd.store(out, 0, simd.exp(b))
+    simd.store(out, 8, simd.minimum(a, b))
+    simd.store(out, 16, simd.multiply(a, simd.splat64(simd.lane_sum(simd.multiply(b, b)))))
+
+
+def test_vectors_of_doubles_keep_their_precision():
+    random, out = np.random.default_rng(0), np.empty((3, 8))
+    for _ in range(200):
+        a, b = random.uniform(-80, 80, 8).astype(np.float32), random.uniform(-600, 600, 8)
+        apply_in_double_precision(a, b, out)
+        expected = [np.exp(b), np.minimum(a, b), a.astype(float) * (b @ b)]
+        np.testing.assert_allclose(out, expected, rtol=1e-9)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from spacy.strings import StringStore, get_string_id
@@ -113,6 +113,7 @@ def _closes_quote(words: Hashes, at: int, reach: int = 60) -> bool:
     return bool(np.count_nonzero(words[max(0, at - reach) : at] == words[at]) % 2)
 
 
+@lru_cache(4096)
 def _is_shortened(word: str) -> bool:
     """Whether a full stop split off this word is an initial's or an abbreviation's."""
     if len(word) == 1 and word.isupper():

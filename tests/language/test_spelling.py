@@ -227,6 +227,18 @@ def test_tokens_spell_the_text_and_are_the_same_without_docs(base):
         )
 
 
+@pytest.mark.parametrize("base", ["general", "biomedical"])
+@pytest.mark.parametrize("cuts", ["", "-."])
+def test_the_short_cut_for_a_word_among_marks_changes_nothing(base, cuts, monkeypatch):
+    draw, cutter = random.Random(3), Cutter("hi", base, cuts, frozenset({"etc", "a-b"}), version=2)
+    parts = [*'(...,:)"-।AEab1', "www", "al", "Fig", "etc", "डॉ", "है", "था", "पी", "\u095c"]
+    chunks = ["".join(draw.choices(parts, k=draw.randint(1, 4))) for _ in range(3000)]
+    quick = list(map(cutter.split, [*chunks, "\u200b."]))
+    assert sum(map(bool, map(cutter._among_marks, chunks))) > 300
+    monkeypatch.setattr(Cutter, "_among_marks", lambda *_: [])
+    assert list(map(cutter.split, [*chunks, "\u200b."])) == quick
+
+
 def test_the_short_cut_for_mapping_cuts_back_changes_nothing():
     draw, cutter = random.Random(2), Cutter("bn", "general", version=2)
     for _ in range(500):

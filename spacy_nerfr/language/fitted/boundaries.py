@@ -39,8 +39,9 @@ def known_boundaries(text: str, cutter: Cutter) -> dict[int, bool]:
     """By place in the text: whether a token that begins there starts a sentence."""
     known = {}
     is_plain = text.isascii() and not (";" in text or "." in cutter.cuts or cutter.continuing)
-    if not is_plain and ("." in text or "۔" in text):
-        known = dict.fromkeys(_after_inner_stops(text, cutter), False)
+    # Most lines have a stop only at their end, and `find` is far quicker than a pattern.
+    if not is_plain and (first := 0 if "۔" in text else text.find(".", 0, -1)) >= 0:
+        known = dict.fromkeys(_after_inner_stops(text, first, cutter), False)
     if not cutter.wrapped and ("\n" in text or len(text.splitlines()) > 1):
         known |= dict.fromkeys(line_starts(text, cutter), True)
     return known
@@ -118,10 +119,10 @@ def _ends_sentence(stop: re.Match[str]) -> bool:
     return not (before and stop[0] in FULL_STOPS and is_shortened(key_of(before[2])))
 
 
-def _after_inner_stops(text: str, cutter: Cutter) -> Iterator[int]:
+def _after_inner_stops(text: str, first: int, cutter: Cutter) -> Iterator[int]:
     are_cut, spell = "." in cutter.cuts, cutter.spell
     is_any = are_cut or bool(cutter.continuing)
-    for stop in (_INNER_STOP if is_any else _STOP_IN_OUR_SCRIPTS).finditer(text):
+    for stop in (_INNER_STOP if is_any else _STOP_IN_OUR_SCRIPTS).finditer(text, first):
         at, after = stop.span()
         if are_cut and after == at + 1 and _GOES_ON.match(text, after):
             yield after  # 0.05 and U.S.

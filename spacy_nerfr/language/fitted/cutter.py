@@ -13,7 +13,7 @@ from spacy_nerfr.language.patterns import EMAIL, LETTER, MARK, URL, biomedical_p
 
 from .endings import NO_ENDINGS, Endings
 from .stock import stock_rules
-from .stops import FULL_STOPS, cut_at_stops, key_of, respelled_titles
+from .stops import FULL_STOPS, cut_at_stops, is_shortened, key_of, respelled_titles
 
 Base = Literal["general", "biomedical", "stock"]
 Version = Literal[1, 2]
@@ -26,7 +26,11 @@ _JOINT = r"[-‐‑'’&]|(?<=\d)[.,:/](?=\d)|(?<=[a-z])\.(?=[a-z])|(?:(?<=द�
 _WORD = f"{LETTER}+(?:(?:{_JOINT}){LETTER}+)*"
 _STOP = f"[{FULL_STOPS}](?![{FULL_STOPS}])"
 _PLAIN = re.compile(f"{LETTER}+")
-_AMONG_MARKS = re.compile(f"""([(‘“"]?)((?!\ufe0f){LETTER}+)([,;)।?!’”"]*)""")
+# By base: a word that it leaves whole, between marks that it cuts off one by one.
+_AMONG_MARKS = {
+    "general": re.compile(rf"""([(‘“"]?)((?!\ufe0f){LETTER}+)([,;)।?!’”"]*\.?)"""),
+    "biomedical": re.compile(r"(\(?)([A-Za-z0-9]+(?:-[A-Za-z0-9]+)*)([,;:)]*\.?)"),
+}
 _ADDRESS = re.compile(f"{URL}|{EMAIL}")
 WORD_OR_MARK = f"{_WORD}|{MARK}"
 _SPACED = re.compile(r"\S+| ")
@@ -72,8 +76,8 @@ class Cutter:
             # As the rules would, for the commonest cases, however they are spelled.
             if chunk.isalpha() or (self.base == "general" and _PLAIN.fullmatch(chunk)):
                 return [chunk]
-            if self.base == "general" and (match := _AMONG_MARKS.fullmatch(chunk)):
-                return [*match[1], match[2], *match[3]]
+            if tokens := self._among_marks(chunk):
+                return tokens
         if (chunk.isascii() and "&" not in chunk) or (spelled := self.spell(chunk)) == chunk:
             return self._split(chunk)
         parts = _SPACED.findall(spelled)
@@ -109,15 +113,23 @@ class Cutter:
             tokens = stock_rules(self.lang).split(chunk, self._is_abbreviation, self.version > 1)
         elif chunk.isalpha() or (self.base == "general" and _PLAIN.fullmatch(chunk)):
             return self.endings.split(chunk)
-        elif self.base == "general" and (match := _AMONG_MARKS.fullmatch(chunk)):
-            tokens = [*match[1], match[2], *match[3]]
-        else:
+        elif not (tokens := self._among_marks(chunk)):
             tokens = self._general(chunk) if self.base == "general" else self._biomedical(chunk)
         if self.cuts and self._marks.search(chunk):
             tokens = [piece for token in tokens for piece in self._at_marks(token)]
         if self.endings:
             tokens = [piece for token in tokens for piece in self._before_endings(token)]
         return list(tokens)
+
+    def _among_marks(self, chunk: str) -> list[str]:
+        """The tokens, or none if it takes the rules to tell."""
+        if not (match := _AMONG_MARKS[self.base].fullmatch(chunk)):
+            return []
+        before, word, after = match.groups()
+        key = key_of(self.spell(word)) if after == "." else word
+        if not key or (after == "." and is_shortened(key, self._shortened)):
+            return []
+        return [] if "-" in self.cuts and "-" in word else [*before, word, *after]
 
     def _is_abbreviation(self, token: str) -> bool:
         return token[-1:] == "." and key_of(token) in self.abbreviations
