@@ -44,12 +44,17 @@ assets:
     description: The embedded sample. The step `assets` fetches a public corpus when it is chosen.
 
 workflows:
-  all: [assets, convert, train, evaluate, table, package]
+  all: [ready, assets, convert, train, evaluate, table, package]
   study: [assets, convert, compare]
 
 # On Windows, quotes reach the program. Only `spacy_nerfr.project` removes them, so the variables
 # that are single words go without.
 commands:
+  - name: ready
+    help: Check that the tools to build a wheel are installed.
+    script:
+      - python -m spacy_nerfr.project ready
+
   - name: assets
     help: Fetch the chosen corpus and verify its checksums.
     script:

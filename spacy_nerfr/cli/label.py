@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.errors import missing_extra
 
 from . import options
 from .console import print_line, print_notice
@@ -67,9 +67,7 @@ def label(
     try:
         from spacy_nerfr.labelling.job import running
     except ModuleNotFoundError as error:
-        raise NerfrError(
-            f"Labelling needs {error.name}. Run: pip install 'spacy-nerfr[label]'"
-        ) from None
+        raise missing_extra("Labelling", "label", error) from None
     from spacy_nerfr.api.options import Options
     from spacy_nerfr.bulk.texts import TextOptions
 

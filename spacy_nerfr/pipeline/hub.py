@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from spacy_nerfr.language.blank import blank_pipeline
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.errors import NerfrError, missing_extra
 from spacy_nerfr.training.tokenizer import use_our_rules
 
 from .batched import BatchedPipe
@@ -82,8 +82,6 @@ def _load(model: str, revision: str | None, renamed: list[Any], device: str) -> 
     try:
         from spacy_nerfr.pretrained.classifier import Classifier
     except ImportError as error:
-        raise NerfrError(
-            f"{model} is not a spaCy pipeline, and a Hugging Face model needs torch and "
-            f"transformers ({error}). Check the name, or run: pip install 'spacy-nerfr[encoder]'"
-        ) from None
+        task = f"{model} is not a spaCy pipeline, and a Hugging Face model"
+        raise missing_extra(task, "encoder", error) from None
     return Classifier(model, revision, dict(renamed), device)

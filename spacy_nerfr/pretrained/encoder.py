@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from spacy_nerfr.support.arrays import Floats
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.errors import NerfrError, missing_extra
 from spacy_nerfr.support.progress import meter
 
 from .cache import VectorCache, key_of
@@ -130,9 +130,6 @@ def _load(name: str, *request: Any) -> "Network":
         try:
             from .network import Network
         except ImportError as error:
-            raise NerfrError(
-                f"The encoder {name} needs torch and transformers ({error}). "
-                "Run: pip install 'spacy-nerfr[encoder]'"
-            ) from None
+            raise missing_extra(f"The encoder {name}", "encoder", error) from None
         place.append(Network(name, *request))
     return place[0]

@@ -12,7 +12,7 @@ from spacy_nerfr.study.grid.entries import Candidate, Entry, load_grid
 from spacy_nerfr.study.report.results import collect_results
 from spacy_nerfr.study.report.tables import to_csv
 from spacy_nerfr.study.report.train_config import component_of, train_config
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.errors import NerfrError, missing_extra
 from spacy_nerfr.support.escaping import plain_json
 from spacy_nerfr.support.output import refuse_to_replace, text_file
 from spacy_nerfr.support.progress import logger
@@ -53,9 +53,7 @@ def run_study(
 ) -> dict[str, Any]:
     """`options` replace settings of the grid's [study]. Gives what results.json holds."""
     if missing := [name for name in _EXTRA if not find_spec(name)]:
-        raise NerfrError(
-            f"A study needs {' and '.join(missing)}. Install spacy-nerfr with its extra `study`."
-        )
+        raise missing_extra("A study", "study", f"No module named {missing[0]!r}")
     if scheduler and jobs > 1:
         raise NerfrError("With --scheduler, the cluster's workers do the work. Leave out --jobs.")
     grid = load_grid(grid_name, options)

@@ -8,7 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from .errors import NerfrError
+from .errors import NerfrError, missing_extra
 from .progress import logger
 
 if TYPE_CHECKING:
@@ -23,10 +23,8 @@ def cluster_client(address: str) -> Iterator["Client"]:
     try:
         from distributed import Client, KilledWorker
         from distributed.client import FutureCancelledError
-    except ImportError:
-        raise NerfrError(
-            "--scheduler needs Dask. Install spacy-nerfr with its extra `dask`."
-        ) from None
+    except ImportError as error:
+        raise missing_extra("--scheduler", "dask", error) from None
     try:
         client = Client(address)
     except (OSError, ValueError) as error:

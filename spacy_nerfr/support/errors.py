@@ -7,3 +7,10 @@ class NerfrError(ValueError):
 
 class NerfrWarning(UserWarning):
     """Work went on, but the result may not be what the user meant."""
+
+
+def missing_extra(task: str, extra: str, cause: object) -> NerfrError:
+    """`cause` says which package is missing. Double quotes work in every shell."""
+    return NerfrError(
+        f'{task} needs the extra `{extra}` ({cause}). Run: pip install "spacy-nerfr[{extra}]"'
+    )

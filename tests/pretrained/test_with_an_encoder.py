@@ -205,7 +205,7 @@ def test_without_the_extra_the_flag_says_what_to_install(encoder, tmp_path):
     command = [sys.executable, "-m", "spacy_nerfr", "train", TRAIN, *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and len(done.stderr.splitlines()) == 1
-    assert "pip install 'spacy-nerfr[encoder]'" in done.stderr
+    assert 'pip install "spacy-nerfr[encoder]"' in done.stderr
 
 
 @pytest.mark.download

@@ -176,6 +176,13 @@ def test_variables_that_do_not_fit_are_refused(tmp_path, corpus, own, message):
         convert_corpus(corpus, ASSETS, tmp_path, own)
 
 
+def test_a_missing_extra_stops_the_run_before_any_work(project, run_step, monkeypatch, capsys):
+    monkeypatch.setattr("spacy_nerfr.cli.project.steps.version", lambda _: version("not-there"))
+    with pytest.raises(AssertionError):
+        run_step("all")
+    assert "spacy-nerfr[package]" in capsys.readouterr().err and not (project / "corpus").exists()
+
+
 def test_every_step_works_as_windows_splits_its_command(project, run_step, monkeypatch):
     monkeypatch.setattr("weasel.util.commands.is_windows", True)
     shutil.copy(SAMPLE / "hi/train.conll", project / "my data.conll")

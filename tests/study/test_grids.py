@@ -101,7 +101,7 @@ def test_a_mistake_in_the_options_is_named(run, arguments, message):
 def test_a_missing_extra_is_named(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     study(status=1)
-    assert "needs matplotlib" in study.err and "extra `study`" in study.err
+    assert "'matplotlib'" in study.err and "extra `study`" in study.err
 
 
 @pytest.mark.filterwarnings("ignore:The learner block names a function")

@@ -1,11 +1,13 @@
 """`python -m spacy_nerfr.project STEP`. Project variables that are not set arrive as ""."""
 
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import typer
 
 from spacy_nerfr.cli.console import print_line
 from spacy_nerfr.cli.options import read_options
+from spacy_nerfr.support.errors import missing_extra
 from spacy_nerfr.support.option_names import as_flag, naming_options
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +19,14 @@ def _as_variable(name: str, value: str) -> str:
     if name not in _VARIABLES.split():
         return as_flag(name, value)
     return f"--vars.{name.replace('-', '_')} {value}".strip()
+
+
+@app.command()
+def ready() -> None:
+    try:
+        version("build")  # a clone's folder `build` would pass for the module
+    except PackageNotFoundError:
+        raise missing_extra("A wheel", "package", "No module named 'build'") from None
 
 
 @app.command()
@@ -87,6 +97,7 @@ def study(
 def package(model: Path, output: Path, corpus: str) -> None:
     from .wheel import build_wheel
 
+    ready()
     wheel = build_wheel(model, output, "nerfr_" + corpus.replace("-", "_"))
     print_line(f"Install it with: pip install {wheel}")
     print_line(f'Load it with: spacy.load("{wheel.name.partition("-")[0]}")')

@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from spacy.cli.package import package
-from spacy.util import is_package
 
 from spacy_nerfr.pipeline.loading import open_pipeline
 from spacy_nerfr.support.errors import NerfrError
@@ -16,8 +15,6 @@ from spacy_nerfr.support.output import binary_file
 
 def build_wheel(model: Path, output: Path, name: str) -> Path:
     """Build LANG_`name` in `output`, in place of its earlier versions."""
-    if not is_package("build"):
-        raise NerfrError("Packaging needs the package `build`. Run: pip install build")
     open_pipeline(model)  # spaCy's `package` would not name a damaged file
     # pip would skip a retrained model that kept its version.
     now = datetime.now(UTC)
