@@ -119,7 +119,7 @@ class Course:
         self.student = Run(_of_the_student(options, self.teacher))
         self.gold, self.dev = self.student.read(train), self.student.read(dev)
         self._where, self._progress = (jobs, scheduler, code), progress or (lambda *_: None)
-        self._lessons = Lessons([])
+        self._labels, self._lessons = options.reading.labels, Lessons([])
         self._teachers_speed: float | None = None
         self._scores: Scores | None = None
 
@@ -137,13 +137,14 @@ class Course:
             if not budget:
                 self._foretell(pile)
             report = self._reporter(min(budget or pile.words, pile.words))
-            teacher = Teacher(self.teacher, folder, report, *self._where)
+            teacher = Teacher(self.teacher, folder, report, *self._where, self._labels)
             if budget:
                 self._lessons = ask(student, self.gold, teacher, pile, budget)
             else:
                 self._lessons = Lessons(teacher.label(pile.parts(), student.nlp.vocab))
             if not has_entities(taught := self._lessons.taught):
-                remedy = "Check it, the text and --format" + ", or raise --budget" * bool(budget)
+                remedy = f"Check it, the text and {'--labels' if self._labels else '--format'}"
+                remedy += ", or raise --budget" * bool(budget)
                 raise NerfrError(f"The teacher found no entity that it is sure of. {remedy}.")
             if budget and teacher.fresh:  # timing it apart would go over the budget
                 tokens = teacher.fresh * sum(map(len, taught)) / teacher.words
@@ -158,7 +159,7 @@ class Course:
     def standings(self) -> tuple[Standing, Standing]:
         """The teacher's and the student's. With no dev data, only the student has scores."""
         nlp, output = self.student.nlp, self.student.options.output
-        theirs = score(self.teacher, self.dev) if self.dev else None
+        theirs = score(self.teacher, self.dev, labels=self._labels) if self.dev else None
         speed = _speed(nlp, self._lessons.taught)
         return (
             Standing(theirs, self._teachers_speed, self._teachers_size),

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import spacy
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
 from spacy_nerfr.bulk.annotator import Settings
@@ -21,6 +21,7 @@ from spacy_nerfr.bulk.texts import Batch
 from spacy_nerfr.bulk.workers import annotated
 from spacy_nerfr.corpus.offsets import as_text
 from spacy_nerfr.corpus.passage import SPANS_KEY
+from spacy_nerfr.evaluation.predictions import renamer
 from spacy_nerfr.pipeline.hub import doubting, hub_pipeline
 from spacy_nerfr.pipeline.loading import open_pipeline, recognizers_of, run_on
 from spacy_nerfr.pretrained.encoder import Runtime
@@ -66,6 +67,7 @@ class Teacher:
     jobs: int = 1
     scheduler: str | None = None
     code: Path | None = None
+    labels: Mapping[str, str] | None = None
     words: int = 0
     fresh: int = 0
     seconds: float = 0
@@ -124,4 +126,19 @@ class Teacher:
                 if recognizer.tagger.inner:
                     sure = compress(group, np.array(group.attrs["scores"]) >= SETTINGS.certainty)
                     doc.spans[SPANS_KEY] = sorted({*doc.ents, *(s for s in sure if s[0].ent_type)})
+        for doc in docs if self.labels else ():
+            _rename(doc, renamer(self.labels))
         return docs if isinstance(part.batch.content, bytes) else list(map(as_text, docs))
+
+
+def _rename(doc: Doc, rename: Callable[[str], str | None]) -> None:
+    """Words that are unknown stay so."""
+
+    def kept(spans: Iterable[Span]) -> list[Span]:
+        named = ((each, rename(each.label_)) for each in spans)
+        return [Span(doc, s.start, s.end, name, kb_id=s.kb_id) for s, name in named if name]
+
+    dropped = [each for each in doc.ents if not rename(each.label_)]
+    doc.set_ents(kept(doc.ents), outside=dropped, default="unmodified")
+    if SPANS_KEY in doc.spans:
+        doc.spans[SPANS_KEY] = kept(doc.spans[SPANS_KEY])

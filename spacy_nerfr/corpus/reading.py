@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 from spacy_nerfr.support.checks import require_choice
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.lines import unpacked_chunks
+from spacy_nerfr.support.option_names import naming_keywords
 from spacy_nerfr.support.progress import warn
 
 from .formats.listing import FORMATS, LABELLED, by_suffix
@@ -66,6 +67,7 @@ class Reading:
     format: str
 
 
+@naming_keywords()
 def read_docs(path: str | Path, nlp: Language, options: ReadOptions = DEFAULT_OPTIONS) -> list[Doc]:
     """Read a labelled file: a Doc for each document if it marks them, else for each sentence.
 

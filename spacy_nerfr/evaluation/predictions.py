@@ -1,7 +1,7 @@
 """Runs a pipeline on labelled Docs, and sets what it finds against their annotation."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,12 +40,8 @@ def score(
     of a type that `labels` drops.
     """
     gold = [as_typed(doc) for doc in gold] if raw else gold
-    labeller, new_names = Labeller(labels, Log("", False)), set((labels or {}).values())
+    rename = renamer(labels)
     sides: tuple[set[DocSpan], set[DocSpan]] = set(), set()
-
-    def rename(label: str) -> str | None:
-        return label if label in new_names else labeller.rename(label)
-
     tagged = predict(nlp, gold, raw)
     for number, (theirs, ours) in enumerate(zip(gold, tagged, strict=True)):
         glued = _glued_punctuation(theirs) if raw and OFFSETS not in theirs.user_data else set()
@@ -58,6 +54,12 @@ def score(
     scores = Scores(gold, frozenset(sides[0]), frozenset(sides[1]), links)
     _warn_of_new_types(nlp, scores)
     return scores
+
+
+def renamer(labels: Mapping[str, str] | None) -> Callable[[str], str | None]:
+    """For a model's types: None drops one. One that has a new name already keeps it."""
+    labeller, new_names = Labeller(labels, Log("", False)), set((labels or {}).values())
+    return lambda label: label if label in new_names else labeller.rename(label)
 
 
 def found_in(doc: Doc, nlp: Language) -> list[Entity]:

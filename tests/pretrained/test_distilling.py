@@ -220,3 +220,13 @@ def test_python_takes_files_or_texts(rules):
     assert len({spacy_nerfr.distill(rules, s).get_pipe("nerfr").to_bytes() for s in sources}) == 1
     with pytest.raises(NerfrError, match=r"no file gone\.txt"):
         spacy_nerfr.distill(rules, "gone.txt")
+
+
+def test_labels_rename_and_drop_the_teachers_types(run, rules):
+    rules.get_pipe("entity_ruler").add_patterns([{"label": "DATE", "pattern": "day"}])
+    student = spacy_nerfr.distill(rules, trips(), labels="GPE=LOC")
+    assert student.get_pipe("nerfr").labels == ("LOC",)
+    Path("trips.txt").write_text("\n".join(trips()))
+    Path("dev.conll").write_text("we O\nwent O\nto O\nAville B-GPE\non O\n")
+    options = "--labels", "GPE=LOC", "--dev", "dev.conll", "-o", "student"
+    assert run("distill", "rules", "trips.txt", *options)[1].count("100.00") == 3

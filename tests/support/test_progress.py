@@ -3,10 +3,12 @@ import itertools
 import logging
 
 import pytest
+import spacy
 from samples import SAMPLE
 
 import spacy_nerfr
 from spacy_nerfr.cli.console import Progress, print_notice
+from spacy_nerfr.corpus.reading import ReadOptions, read_docs
 from spacy_nerfr.errors import NerfrError, NerfrWarning
 from spacy_nerfr.support.option_names import as_flag, naming_keywords, naming_options, respelled
 from spacy_nerfr.support.progress import logger, tracked
@@ -56,3 +58,5 @@ def test_errors_and_warnings_of_the_public_functions_name_keywords():
         spacy_nerfr.train(SAMPLE / "hi/dev.conll")
     with pytest.warns(NerfrWarning, match="that `labels` does not list"):
         spacy_nerfr.read(SAMPLE / "hi/dev.conll", "hi", labels="PER")
+    with pytest.warns(NerfrWarning, match="that `labels` does not list"):
+        read_docs(SAMPLE / "hi/dev.conll", spacy.blank("hi"), ReadOptions(labels={"PER": "PER"}))
