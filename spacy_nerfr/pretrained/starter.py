@@ -31,11 +31,11 @@ _NAMES = {
 }
 # The share of a type's names that the starter must give one type. A fitting name counts for some.
 _LEAST_SHARE, _FOR_THE_NAME = 0.4, 0.25
-# Those of XLM-R, by spaCy's codes.
+# Those of XLM-R, by spaCy's codes, but not those written without spaces.
 _LANGUAGES = """
     af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi
-    hr hu hy id is it ja jv ka kk km kmr kn ko ky la lo lt lv mg mk ml mn mr ms my nb ne nl nn om or
-    pa pl ps pt ro ru sa sd si sk sl so sq sr su sv sw ta te th tl tr ug uk ur uz vi xh yi zh
+    hr hu hy id is it jv ka kk km kmr kn ko ky la lo lt lv mg mk ml mn mr ms my nb ne nl nn om or
+    pa pl ps pt ro ru sa sd si sk sl so sq sr su sv sw ta te tl tr ug uk ur uz vi xh yi
 """
 _NO_NAMES, _NO_CHANCES = Spans(*np.zeros((3, 0), dtype=int)), np.zeros((0, len(_NAMES)))
 
@@ -80,8 +80,9 @@ class Starter(NamedTuple):
             raise self._refusal()
         if lang not in _LANGUAGES.split():
             warn(
-                f"{lang!r} is not among the languages that the starter's encoder has read, so "
-                "expect it to miss many names. Check some of its output, and label more sentences."
+                f"The starter does not suit {lang!r}: it needs spaces between words, and a "
+                "language that its encoder has read. Expect it to miss many names. "
+                "Check some of its output, and label more sentences."
             )
 
     def head_for(

@@ -187,10 +187,11 @@ def test_the_seed_reaches_the_head_of_its_encoder(tiny_starter):
     assert Run(Options(lang="hi", starter=True, seed=3)).recognizer.settings.encoder.seed == 3
 
 
-def test_an_unread_language_and_an_idle_option_get_a_warning(tiny_starter):
+@pytest.mark.parametrize("lang", ["yo", "zh"])
+def test_an_unsuited_language_and_an_idle_option_get_a_warning(tiny_starter, lang):
     with pytest.warns(NerfrWarning) as caught:
-        spacy_nerfr.train(lang="yo", starter=True, nested=True)
-    assert ["nested" in str(caught[0].message), "'yo'" in str(caught[1].message)] == [True] * 2
+        spacy_nerfr.train(lang=lang, starter=True, nested=True)
+    assert "nested" in str(caught[0].message) and repr(lang) in str(caught[1].message)
 
 
 def test_a_folder_with_another_encoder_is_refused(tiny_starter, encoders, monkeypatch):
