@@ -13,7 +13,8 @@ OPENING = """# Commands
 
 This page is made from `nerfr COMMAND --help`. `python -m spacy_nerfr` is the same as `nerfr`.
 Results go to standard output, and progress and warnings to standard error. A mistake ends a command
-with one message and status 1. A kill or a full disk leaves the earlier `--output` whole.
+with one message and status 1, or 2 for a missing or unknown option. A kill or a full disk leaves
+the earlier `--output` whole.
 """
 
 

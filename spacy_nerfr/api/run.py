@@ -129,7 +129,7 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
     check_model_folder(output)
     for path in inputs:
         if path.resolve().is_relative_to(output.resolve()):
-            raise NerfrError(f"{path} is inside {output}, which would be replaced. Move it out.")
+            raise NerfrError(f"Writing {output} would destroy {path}. Give another --output.")
 
 
 def _is_list(group: Any) -> bool:

@@ -106,12 +106,12 @@ def _print_comparison(result: dict[str, Any], first: str, second: str) -> None:
     low, high = (100 * each for each in result["difference_interval"])
     verdict = f"{first if low > 0 else second} is better" if low * high > 0 else "It may be chance"
     difference = f"{100 * result['difference']:+.2f} F1 (95% interval {low:+.2f} to {high:+.2f})"
-    print_line(f"\n{first} less {second}: {difference}. {verdict}.")
+    print_line(f"\n{first} minus {second}: {difference}. {verdict}.")
     for name, own in ((first, result["only_first"]), (second, result["only_second"])):
         names = Counter((each["text"], each["label"]) for each in own).most_common(_LISTED)
-        print_line(f"\nOnly {name} gets right {len(own):,}{'; --json lists them all' * bool(own)}.")
         if own:
-            print_table(("Name", "Type", "Times"), [(*name, times) for name, times in names])
+            title = f"\nNames that only {name} gets right: {len(own):,}. --json lists them all."
+            print_table(("Name", "Type", "Times"), [(*name, n) for name, n in names], title)
 
 
 def print_scores(scores: "Scores", title: str) -> None:

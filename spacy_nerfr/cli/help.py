@@ -47,7 +47,9 @@ class Commands(TyperGroup):
         for name, command in self.commands.items():
             groups[command.rich_help_panel].append((name, command.help.partition("\n")[0]))
         _list(groups, formatter)
-        formatter.write("\n`nerfr COMMAND --help` gives its options, and `nerfr --version` ours.")
+        formatter.write(
+            "\n`nerfr COMMAND --help` gives its options, `nerfr --version` the version."
+        )
 
 
 def _describe(docstring: str | None, formatter: Any) -> None:

@@ -68,7 +68,7 @@ def tag(
     output = None if output == STANDARD_OUTPUT else output
     for file in files or ():
         if " " in str(file) and not re.search(r"\.\w+$", file.name) and not lexists(file):
-            raise NerfrError(f"There is no file {file}. To tag a text, pipe it in with echo.")
+            raise NerfrError(f"There is no file {str(file)!r}. To tag text, pipe it in with echo.")
     refuse_to_replace(output, files or [])
     if output and not to and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise NerfrError(f"Cannot write {output}. Name a .csv file, which spreadsheets open.")

@@ -31,7 +31,8 @@ def train(
     optimize: Annotated[
         str | None,
         option(
-            "--optimize GOAL", "efficiency (the default), accuracy (that with an encoder) or size."
+            "--optimize GOAL",
+            "efficiency, accuracy or size. Default: efficiency, but accuracy with an encoder.",
         ),
     ] = None,
     starter: Annotated[

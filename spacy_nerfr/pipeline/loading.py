@@ -18,7 +18,10 @@ def load_pipeline(model: str | Path) -> Language:
     """`model` is a folder, or else the name of an installed package. It must have a recogniser."""
     nlp = open_pipeline(model)
     if not recognizers_of(nlp):
-        raise NerfrError(f"{model} has no nerfr component. Train one with `nerfr train`.")
+        raise NerfrError(
+            f"{model} has no nerfr component that finds names, and this command needs one. "
+            "Train one with `nerfr train`, or use this pipeline in Python, with spacy.load."
+        )
     return nlp
 
 

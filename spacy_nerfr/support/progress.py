@@ -51,7 +51,8 @@ def meter(task: str, total: float) -> Callable[[float], None]:
         if now > due and done > before:
             due, share = now + _SECONDS_A_REPORT, done / total
             left = timedelta(seconds=round((now - began) * (total - done) / (done - before)))
-            logger.info("%s: %d%%, %s left", task, 100 * share, left, extra={"share": share})
+            if left:
+                logger.info("%s: %d%%, %s left", task, 100 * share, left, extra={"share": share})
 
     return report
 

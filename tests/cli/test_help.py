@@ -42,6 +42,7 @@ def test_fetch_lists_every_corpus(run):
 
 
 def test_explain_reads_a_file_and_tag_says_how_to_give_a_text(run, model):
+    assert "no file news.txt" in run("explain", model, "news.txt")[2]
     Path("news.txt").write_text(f"{KNOWN}\n", "utf-8")
     from_file = run("explain", model, "news.txt")
     assert KNOWN_NAMES[0] in from_file[1] and from_file == run("explain", model, KNOWN)

@@ -2,6 +2,7 @@ import pytest
 import spacy
 
 from spacy_nerfr.corpus.reading import ReadOptions, read_docs
+from spacy_nerfr.support.option_names import as_flag, naming_options
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +17,8 @@ def read(nlp, tmp_path):
     def read(content, name="data.txt", **options):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_docs(path, nlp, ReadOptions(**options))
+        with naming_options(as_flag):  # as in a command
+            return read_docs(path, nlp, ReadOptions(**options))
 
     return read
 

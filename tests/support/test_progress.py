@@ -23,6 +23,8 @@ def test_long_work_shows_the_time_left(monkeypatch, caplog, is_terminal):
     with caplog.at_level(logging.INFO, logger.name):
         assert list(tracked("Quick", "abc")) == [*"abc"] and not screen.getvalue()
         with monkeypatch.context() as patch:
+            patch.setattr("time.monotonic", itertools.chain([0], itertools.repeat(60)).__next__)
+            assert list(tracked("Slow only to compile", "abcd")) and not screen.getvalue()
             patch.setattr("time.monotonic", itertools.chain([0], itertools.count(0, 60)).__next__)
             list(tracked("Slow", "abcd"))
     print_notice("Done.")

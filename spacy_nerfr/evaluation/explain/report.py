@@ -1,5 +1,6 @@
 """What `nerfr explain` does."""
 
+import re
 from os.path import isfile
 from pathlib import Path
 
@@ -11,13 +12,11 @@ from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.output import text_file
 
 from .account import decision_table
-from .decisions import explain_text
+from .decisions import MAX_CHARACTERS, explain_text
 from .links import link_tables
 from .listings import Listing
 from .page import render_page
 from .summary import explain_model
-
-_LONGEST_FILE = 20_000  # characters
 
 
 def report(
@@ -27,6 +26,8 @@ def report(
     require_range("--top", top, 1, whole=True)
     if text and isfile(text):  # noqa: PTH113  (a text may be too long for a Path to ask)
         text = _text_in(Path(text))
+    elif text and re.fullmatch(r"\S+\.(txt|[ct]sv|jsonl?|conll|gz)", text):
+        raise NerfrError(f"There is no file {text}.")
     nlp = run_on(load_pipeline(model), Runtime(device or "cpu"))
     if text is None:
         title, ents, tables = f"What {model} learned", [], explain_model(nlp, top)
@@ -48,9 +49,9 @@ def _text_in(file: Path) -> str:
     text = ""
     for batch in read_texts([file], TextOptions()):
         text += "".join(f"{record['text']}\n\n" for record in batch.records)
-        if len(text) > _LONGEST_FILE:
+        if len(text) > MAX_CHARACTERS:
             raise NerfrError(
-                f"{file} has over {_LONGEST_FILE:,} characters, which is too many to explain. "
+                f"{file} has over {MAX_CHARACTERS:,} characters, which is too many to explain. "
                 "Give one sentence in quotes, or see `nerfr evaluate --errors`."
             )
     return text.strip()
