@@ -34,7 +34,7 @@ _LEAST_SHARE, _FOR_THE_NAME = 0.4, 0.25
 # Those of XLM-R, by spaCy's codes, but not those written without spaces.
 _LANGUAGES = """
     af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi
-    hr hu hy id is it jv ka kk km kmr kn ko ky la lo lt lv mg mk ml mn mr ms my nb ne nl nn om or
+    hr hu hy id is it jv ka kk kmr kn ko ky la lt lv mg mk ml mn mr ms nb ne nl nn om or
     pa pl ps pt ro ru sa sd si sk sl so sq sr su sv sw ta te tl tr ug uk ur uz vi xh yi
 """
 _NO_NAMES, _NO_CHANCES = Spans(*np.zeros((3, 0), dtype=int)), np.zeros((0, len(_NAMES)))
