@@ -143,15 +143,14 @@ class Course:
             else:
                 self._lessons = Lessons(teacher.label(pile.parts(), student.nlp.vocab))
             if not has_entities(taught := self._lessons.taught):
-                remedy = f"Check it, the text and {'--labels' if self._labels else '--format'}"
-                remedy += ", or raise --budget" * bool(budget)
+                remedy = "Check it, the text and --format" + ", or raise --budget" * bool(budget)
                 raise NerfrError(f"The teacher found no entity that it is sure of. {remedy}.")
             if budget and teacher.fresh:  # timing it apart would go over the budget
                 tokens = teacher.fresh * sum(map(len, taught)) / teacher.words
                 self._teachers_speed = tokens / teacher.seconds
             self._say(f"The teacher labelled {count(taught)}. The student learns them.", _LABELLING)
             train_student(student, self.gold, [*taught, *self._lessons.own]).fit_linkers()
-            self._scores = score(student.nlp, self.dev) if self.dev else None
+            self._scores = score(student.nlp, self.dev, labels=self._labels) if self.dev else None
             student.finish(self._scores, output)
             teacher.clear_away()
         self._progress("The student is trained.", 1)

@@ -132,13 +132,13 @@ class Teacher:
 
 
 def _rename(doc: Doc, rename: Callable[[str], str | None]) -> None:
-    """Words that are unknown stay so."""
+    """Words that are unknown stay so. Types that are not listed stay too, as they always have."""
 
-    def kept(spans: Iterable[Span]) -> list[Span]:
-        named = ((each, rename(each.label_)) for each in spans)
-        return [Span(doc, s.start, s.end, name, kb_id=s.kb_id) for s, name in named if name]
+    def renamed(spans: Iterable[Span]) -> list[Span]:
+        return [
+            Span(doc, s.start, s.end, rename(s.label_) or s.label_, kb_id=s.kb_id) for s in spans
+        ]
 
-    dropped = [each for each in doc.ents if not rename(each.label_)]
-    doc.set_ents(kept(doc.ents), outside=dropped, default="unmodified")
+    doc.set_ents(renamed(doc.ents), default="unmodified")
     if SPANS_KEY in doc.spans:
-        doc.spans[SPANS_KEY] = kept(doc.spans[SPANS_KEY])
+        doc.spans[SPANS_KEY] = renamed(doc.spans[SPANS_KEY])

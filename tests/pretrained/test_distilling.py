@@ -222,10 +222,10 @@ def test_python_takes_files_or_texts(rules):
         spacy_nerfr.distill(rules, "gone.txt")
 
 
-def test_labels_rename_and_drop_the_teachers_types(run, rules):
+def test_labels_rename_the_teachers_types_and_leave_its_others(run, rules):
     rules.get_pipe("entity_ruler").add_patterns([{"label": "DATE", "pattern": "day"}])
     student = spacy_nerfr.distill(rules, trips(), labels="GPE=LOC")
-    assert student.get_pipe("nerfr").labels == ("LOC",)
+    assert set(student.get_pipe("nerfr").labels) == {"LOC", "DATE"}
     Path("trips.txt").write_text("\n".join(trips()))
     Path("dev.conll").write_text("we O\nwent O\nto O\nAville B-GPE\non O\n")
     options = "--labels", "GPE=LOC", "--dev", "dev.conll", "-o", "student"
