@@ -104,11 +104,18 @@ def train_epoch(
     for turn in range(len(order)):
         first = np.int64(starts[order[turn]])
         length = starts[order[turn] + 1] - first
+        # The order is random, so the processor cannot foresee where the next sentence is.
+        following = np.int64(starts[order[min(turn + 1, len(order) - 1)]])
+        prefetch(tags, following)
+        prefetch(open_rules, following)
+        for at in range(0, 8 * features.shape[1], 2 * LANES):
+            prefetch(features, following * features.shape[1] + at)
         source, row = features, first
         if len(slots) < features.shape[1]:
             for i in range(length):
+                at = np.uint64(first + i)  # unsigned, so that no index is checked for its sign
                 for slot in range(len(slots)):
-                    picked[i, slot] = features[first + i, slots[slot]]
+                    picked[i, slot] = features[at, np.uint64(slots[slot])]
             source, row = picked, np.int64(0)
         _drop_out(source, row, length, step.dropout, seed + np.uint64(first), active)
         _score(active, length, weights, 1 / (1 - step.dropout), n_tags, n_labels, rows, work)
@@ -183,13 +190,17 @@ def _score(
     """Fill SCORES, and clear GRADIENT."""
     n_slots, columns, width = active.shape[1], weights.shape[1], work.shape[2]
     for i in range(length):
-        ahead = min(i + 3, length - 1)
-        for lane in range(0, columns, LANES):
-            total, other = splat(0), splat(0)
+        own, ahead = active[i], active[min(i + 3, length - 1)]
+        for lane in range(0, columns, 2 * LANES):  # a cache line at a time
+            last = min(lane + LANES, columns - LANES)
+            left, left_before, right, right_before = splat(0), splat(0), splat(0), splat(0)
             for slot in range(n_slots):
-                prefetch(weights, active[ahead, slot] * columns + lane)
-                total, other = other, add(total, load(weights, active[i, slot] * columns + lane))
-            store(rows, i * columns + lane, multiply(add(total, other), splat(boost)))
+                prefetch(weights, ahead[slot] * columns + lane)
+                row = own[slot] * columns
+                left, left_before = left_before, add(left, load(weights, row + lane))
+                right, right_before = right_before, add(right, load(weights, row + last))
+            store(rows, i * columns + lane, multiply(add(left, left_before), splat(boost)))
+            store(rows, i * columns + last, multiply(add(right, right_before), splat(boost)))
     for i in range(length):
         work[SCORES, i, 0] = rows[i, 0]
         label = 0
