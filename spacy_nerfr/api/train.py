@@ -74,6 +74,8 @@ def train_and_save(
     files = files_in(data, dev, also, options.files)
     if missing := [path for path in files if not path.exists()]:
         raise NerfrError(f"There is no file {missing[0]}.")
+    if both := [path for path in files_in(dev) if any(map(path.samefile, files_in(data, also)))]:
+        warn(f"{both[0]} is also trained on, so its scores are too high. Leave out --dev.")
     if options.output:
         check_output(options.output, [path for path in files if path != options.config])
     # Each file is a corpus, and so are all the Docs together.

@@ -9,7 +9,11 @@ import numpy as np
 from spacy.tokens import Doc
 
 from spacy_nerfr.features.attributes.base import Attribute, ContextAttribute
-from spacy_nerfr.features.attributes.lookup import find_attributes, without_folders
+from spacy_nerfr.features.attributes.lookup import (
+    find_attributes,
+    without_folders,
+    without_settings,
+)
 from spacy_nerfr.features.attributes.sentence import OfSentence
 from spacy_nerfr.features.text.layout import Text
 from spacy_nerfr.features.text.word_table import WordTable
@@ -145,9 +149,10 @@ class Featurizer:
             ranks = numbers[where] - self.firsts[s] - len(table.clusters)
             kept = np.flatnonzero(table.targets == KEEP)[ranks[ranks >= 0]]
             values = iter(self.vocabularies[self.slots[s].source].names(kept))
+            template = without_settings(self.slot_name(s))
             for at, rank in zip(where.tolist(), ranks.tolist(), strict=True):
                 value = next(values) if rank >= 0 else f"cluster {table.clusters[rank]}"
-                names[at] = f"{self.slot_name(s)} = {value}"
+                names[at] = f"{template} = {value}"
         return names
 
     def keeping(self, used: Bools) -> "Featurizer":

@@ -25,6 +25,7 @@ def test_help_is_plain_and_its_examples_parse(run, name):
     for example in examples:
         COMMANDS[name].make_context(name, shlex.split(example))
     assert re.search(rf"^  {name} ", run("--help")[1], re.M)
+    assert run(name, "-h")[1] == out
 
 
 def test_help_does_not_wait_for_spacy():

@@ -163,3 +163,12 @@ def test_users_text_stays_text_on_the_page_and_in_the_terminal(run, tmp_path):
         parser.handle_data = shown.append
         parser.feed((tmp_path / "page.html").read_text("utf-8"))
         assert not tags & {"b", "img", "script"} and "<img>" in "".join(shown)
+
+
+def test_a_gazetteers_features_are_named_without_its_settings(tmp_path):
+    (path := tmp_path / "a}.tsv").write_text("दिल्ली\tLOC\n", "utf-8")
+    block = {"@misc": "nerfr.gazetteer.v1", "ignore_case": True}
+    nlp = fitted("nerfr_crf", features={"own": block, "listed": block | {"path": str(path)}})
+    featurizer = nlp.get_pipe("nerfr_crf").tagger.featurizer
+    names = featurizer.feature_names(range(1, featurizer.n_features))
+    assert {name.partition(" = ")[0] for name in names} >= {"names[0]", "names in a}.tsv[0]"}

@@ -5,6 +5,7 @@ A name is `NAME` or `NAME:ARGUMENT`, with the argument in JSON. NAME is a functi
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import chain, count
@@ -54,6 +55,16 @@ def find_attributes(names: Iterable[str]) -> dict[str, Attribute]:
         for name in attribute.uses if isinstance(attribute, ContextAttribute) else ():
             attributes.setdefault(name, find_attribute(name))
     return attributes
+
+
+def without_settings(template: str) -> str:
+    """For a person to read. A gazetteer's name holds its settings as JSON."""
+
+    def short(match: re.Match[str]) -> str:
+        path = json.loads(match[1]).get("path")
+        return f"names in {path}" if path else "names"
+
+    return re.sub(r'\bnames:(\{(?:"(?:[^"\\]|\\.)*"|[^"}])*\})', short, template)
 
 
 def without_folders(names: Iterable[str]) -> dict[str, str]:

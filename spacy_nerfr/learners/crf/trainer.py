@@ -95,7 +95,7 @@ class CRF(CRFSettings, Learner):
         work = aligned_zeros(N_LAYERS, int(np.diff(data.starts).max()), data.tagset.width)
         losses = np.zeros(data.n_sentences)
         reason = "that is the limit set by `epochs`"
-        for epoch in tracked(f"Passes{name}", range(1, self.epochs + 1)):
+        for epoch in tracked(f"Training{name}", range(1, self.epochs + 1)):
             rate = first_rate * (1 - (1 - _LAST_RATE) * (epoch - 1) / self.epochs)
             step = Steps(
                 shares * np.float32(rate), rate, _DAMPING, float(self.dropout), _NEGLIGIBLE

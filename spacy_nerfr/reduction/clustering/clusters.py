@@ -75,7 +75,7 @@ def fitting_count(clusters: int, n_values: int, strict: bool, observations: Obse
     if strict and clusters > n_values:
         raise NerfrError(
             f"Cannot make {clusters:,} clusters of the {n_values:,} values that "
-            f"{template_name(observations)} has to cluster. Ask for fewer or add text; in a "
+            f"{template_name(observations)} has to cluster. Lower `clusters` or add text; in a "
             "config, strict = false shrinks the number to fit."
         )
     return min(clusters, n_values)
