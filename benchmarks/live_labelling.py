@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean, median, stdev
 from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ from .run import Run
 _ANSWERS, _WITH_STARTER, _MILLION = 300, 100, 1_000_000
 # The labeller answers this many while the model learns once. A person is slower than that.
 _ANSWERS_A_FIT = 10
-_RUNS = 4
+_RUNS = 10
 
 
 class Line(NamedTuple):
@@ -124,7 +124,8 @@ def gain(run: Run) -> str:
         ours, peer, rest = (mean(column) for column in [*zip(*runs, strict=True)][:3])
         shown, low, high = np.mean([each.shown for each in runs], axis=0)
         held = sum(each.shown[1] <= each.rest <= each.shown[2] for each in runs)
-        f1s = [f"{ours:.1f}", f"{ours - peer:+.1f}", f"{rest:.1f}"]
+        error = stdev(each.test - each.random for each in runs) / _RUNS**0.5
+        f1s = [f"{ours:.1f}", f"{ours - peer:+.1f} ± {error:.1f}", f"{rest:.1f}"]
         rows.append(
             [corpus.name, *f1s, f"{shown:.0f} ({low:.0f} to {high:.0f})", f"{held} of {_RUNS}"]
         )
