@@ -119,7 +119,7 @@ class Course:
         self.student = Run(_of_the_student(options, self.teacher))
         self.gold, self.dev = self.student.read(train), self.student.read(dev)
         self._where, self._progress = (jobs, scheduler, code), progress or (lambda *_: None)
-        self._labels, self._lessons = options.reading.labels, Lessons([])
+        self._labels, self._lessons = self.student.options.reading.labels, Lessons([])
         self._teachers_speed: float | None = None
         self._scores: Scores | None = None
 

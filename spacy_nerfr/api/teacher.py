@@ -122,7 +122,7 @@ class Teacher:
         docs = list(DocBin().from_bytes(content).get_docs(vocab))
         for recognizer in recognizers_of(self.nlp)[-1:]:
             for doc in docs:  # it has all the names of all levels, even the doubtful ones
-                group = doc.spans.pop(recognizer.spans_key or "nerfr")
+                group = doc.spans.pop(recognizer.spans_key or "nerfr", ())
                 if recognizer.tagger.inner:
                     sure = compress(group, np.array(group.attrs["scores"]) >= SETTINGS.certainty)
                     doc.spans[SPANS_KEY] = sorted({*doc.ents, *(s for s in sure if s[0].ent_type)})

@@ -105,9 +105,11 @@ class Annotator:
         mentions: Sequence[list[Mention]],
         numbers: Iterable[int],
     ) -> bytes:
-        if self.settings.to == "spacy" and self._last:
+        # Spans are slow to pack, and a student needs only those inside other names.
+        last, is_for_student = self._last, self.settings.certainty > 0
+        if self.settings.to == "spacy" and last and (last.tagger.inner or not is_for_student):
             for doc, own in zip(docs, mentions, strict=True):
-                _write_group(doc, own, self._last.spans_key or "nerfr")
+                _write_group(doc, own, last.spans_key or "nerfr")
         parts = zip(docs, records, mentions, numbers, strict=False)
         entries = [Entry(doc, record, own, True, n) for doc, record, own, n in parts]
         rendered: bytes = FORMATS[self.settings.to].module.render(entries)

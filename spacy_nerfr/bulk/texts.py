@@ -16,7 +16,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from spacy_nerfr.corpus.formats import pubmed
-from spacy_nerfr.corpus.formats.docbin import load_docbin
+from spacy_nerfr.corpus.formats.docbin import load_docbin, packed
 from spacy_nerfr.corpus.formats.entry import Entry, fields_of
 from spacy_nerfr.corpus.formats.listing import READ, by_suffix, unzipped
 from spacy_nerfr.corpus.formats.records.label_studio import ROW_KEY
@@ -341,5 +341,4 @@ def _labelled(data: bytes, kind: str, options: TextOptions, log: Log) -> Iterato
 
 def _in_docbins(docs: Iterable[Doc], name: str, lines: Iterator[int]) -> Iterator[Batch]:
     for part in batches(docs):
-        content = DocBin(docs=part, store_user_data=True).to_bytes()
-        yield Batch(name, list(islice(lines, len(part))), content)
+        yield Batch(name, list(islice(lines, len(part))), packed(part))

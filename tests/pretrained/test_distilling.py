@@ -7,12 +7,15 @@ import pytest
 import spacy
 from samples import KNOWN, KNOWN_NAMES, RAW, SAMPLE
 from spacy.language import Language
-from spacy.tokens import Span
+from spacy.tokens import DocBin, Span
 
 import spacy_nerfr
 from spacy_nerfr.api import distill as distilling
 from spacy_nerfr.api import pile
 from spacy_nerfr.api import teacher as teaching
+from spacy_nerfr.bulk.annotator import Annotator, Settings
+from spacy_nerfr.bulk.texts import Batch
+from spacy_nerfr.corpus.formats import docbin
 from spacy_nerfr.errors import NerfrError
 
 TEXT, TRAIN, DEV = (SAMPLE / "hi" / name for name in ("raw.txt", "train.conll", "dev.conll"))
@@ -230,3 +233,19 @@ def test_labels_rename_the_teachers_types_and_leave_its_others(run, rules):
     Path("dev.conll").write_text("we O\nwent O\nto O\nAville B-GPE\non O\n")
     options = "--labels", "GPE=LOC", "--dev", "dev.conll", "-o", "student"
     assert run("distill", "rules", "trips.txt", *options)[1].count("100.00") == 3
+
+
+def test_a_teachers_labels_are_packed_without_what_is_slow_to_pack(trained):
+    batch = Batch.of(RAW)
+    for_student, for_user = (
+        DocBin().from_bytes(Annotator(trained, each)(batch))
+        for each in (teaching.SETTINGS, Settings("spacy"))
+    )
+    assert set(for_student.user_data) == {None}
+    assert not any(doc.spans for doc in for_student.get_docs(trained.vocab))
+    assert all("nerfr" in doc.spans for doc in for_user.get_docs(trained.vocab))
+    # Joined to a piece that has user data, each Doc still gets its own.
+    with_id = Annotator(trained, Settings("spacy"))(Batch("", [1], [{"text": "a", "id": "x"}]))
+    (whole,) = docbin.join([for_user.to_bytes(), with_id])
+    docs = DocBin().from_bytes(whole).get_docs(trained.vocab)
+    assert [bool(doc.user_data) for doc in docs] == [False] * len(RAW) + [True]

@@ -215,8 +215,14 @@ def test_a_model_from_the_hub_is_pinned_to_the_revision_that_is_served(monkeypat
         config = huggingface_hub.hf_hub_download(name, "config.json")
     except OSError as error:
         pytest.skip(f"the hub cannot be reached: {error}")
-    listed = huggingface_hub.ModelInfo(id=name, sha="0" * 40)  # by a mirror that is out of step
-    monkeypatch.setattr(huggingface_hub.HfApi, "repo_info", lambda *_, **__: listed)
+    real = huggingface_hub.HfApi.repo_info
+
+    def out_of_step(api, **query):
+        info = real(api, **query)
+        info.sha = "0" * 40 if query["revision"] == "main" else info.sha
+        return info
+
+    monkeypatch.setattr(huggingface_hub.HfApi, "repo_info", out_of_step)
     nlp = spacy_nerfr.train(SAMPLE / "bio/train.conll", "en", encoder=name, config=BLIND)
     assert nlp.get_pipe("nerfr").tagger.scorers[0].encoder.revision == Path(config).parent.name
     assert spacy_nerfr.evaluate(nlp, SAMPLE / "bio/test.conll").f1 > 0.4

@@ -84,7 +84,12 @@ def load_docbin(data: bytes, name: str, vocab: Vocab) -> Iterator[Doc]:
 
 
 def render(entries: Iterable[Entry]) -> bytes:
-    return DocBin(docs=map(_with_everything, entries), store_user_data=True).to_bytes()
+    return packed(list(map(_with_everything, entries)))
+
+
+def packed(docs: list[Doc]) -> bytes:
+    """Even empty user data costs spaCy more time than a sentence's tokens do."""
+    return DocBin(docs=docs, store_user_data=any(doc.user_data for doc in docs)).to_bytes()
 
 
 def _with_everything(entry: Entry) -> Doc:
