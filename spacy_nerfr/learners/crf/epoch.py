@@ -113,9 +113,9 @@ def train_epoch(
         source, row = features, first
         if len(slots) < features.shape[1]:
             for i in range(length):
-                at = np.uint64(first + i)  # unsigned, so that no index is checked for its sign
+                own = np.uint64(first + i)  # unsigned, so that no index is checked for its sign
                 for slot in range(len(slots)):
-                    picked[i, slot] = features[at, np.uint64(slots[slot])]
+                    picked[i, slot] = features[own, np.uint64(slots[slot])]
             source, row = picked, np.int64(0)
         _drop_out(source, row, length, step.dropout, seed + np.uint64(first), active)
         _score(active, length, weights, 1 / (1 - step.dropout), n_tags, n_labels, rows, work)
