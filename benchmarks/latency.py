@@ -13,8 +13,10 @@ _CALLS = 2000
 _FIRST_RESULT = "import spacy, sys; spacy.load(sys.argv[1])(sys.argv[2]).ents"
 # Timed within one process: the difference between two is lost in their noise.
 _PLUGIN_SHARE = """
-import time
+import gc, time
 from importlib.metadata import EntryPoint
+
+gc.disable()  # a collection of everyone's objects would be charged to whichever import it met
 
 def timed(point, load=EntryPoint.load):
     global ours
