@@ -1,6 +1,7 @@
 """The sections on speed from raw text. A model of a quarter of a corpus tags the rest."""
 
 import random
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -10,6 +11,8 @@ import spacy
 
 import spacy_nerfr
 from spacy_nerfr.cli.tag import tag
+from spacy_nerfr.language import lexemes, sentences
+from spacy_nerfr.language.fitted import stops
 
 from .corpora import SAMPLE, Corpus, raw_lines
 from .page import table
@@ -17,7 +20,7 @@ from .processes import run_python
 from .run import Run
 from .timing import cpu_seconds, seconds_to_drain
 
-_REPEATS = 3
+_REPEATS = 7
 _STOCK = "spaCy's stock tokenizer alone"
 
 
@@ -76,8 +79,15 @@ def _nanoseconds(job: Job, lang: str) -> dict[str, float]:
         ),
     }
     list(load().pipe(parts[0]))  # loads the kernels
-    runs = [{name: timer() for name, timer in timers.items()} for _ in range(_REPEATS)]
+    runs = [{name: _afresh(timer) for name, timer in timers.items()} for _ in range(_REPEATS)]
     return {name: 1e9 * median(each[name] for each in runs) / job.n_tokens for name in timers}
+
+
+def _afresh(timer: Callable[[], float]) -> float:
+    """These remember words for the whole process."""
+    for remembering in (stops.key_of, sentences._is_shortened, lexemes._shortened):
+        remembering.cache_clear()
+    return timer()
 
 
 def _start_up(job: Job, lang: str) -> float:
@@ -95,14 +105,14 @@ def choosing(run: Run) -> str:
     job, scale = _job(corpus, run.scratch), 1000 if corpus.name == SAMPLE else 1
     draw, words = random.Random(0), [line.split() for line in job.lines]
 
-    def sentences(count: int) -> list[str]:
+    def invented(count: int) -> list[str]:
         """Each is the start of one and the end of another, so that hardly any recurs."""
         pairs = (draw.sample(words, 2) for _ in range(count))
         return [" ".join(a[: len(a) // 2] + b[len(b) // 2 :]) for a, b in pairs]
 
-    texts = {f"{1_000_000 // scale:,} sentences, one a line": sentences(1_000_000 // scale)}
+    texts = {f"{1_000_000 // scale:,} sentences, one a line": invented(1_000_000 // scale)}
     for count in (5_000 // scale, 50_000 // scale):
-        texts[f"{count:,} sentences, as one document"] = [" ".join(sentences(count))]
+        texts[f"{count:,} sentences, as one document"] = [" ".join(invented(count))]
     rows = []
     for name, lines in texts.items():
         plain, chosen = job.seconds(lines), job.seconds(lines, uncertain=100)

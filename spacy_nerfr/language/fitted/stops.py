@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterator
+from functools import lru_cache
 
 from spacy_nerfr.language.data import english
 from spacy_nerfr.language.data.scripts import SCRIPTS
@@ -47,6 +48,7 @@ def respelled_titles(spell: Callable[[str], str]) -> frozenset[str]:
     return frozenset(spell("\n".join(_TITLES)).split()) - _TITLES
 
 
+@lru_cache(4096)
 def key_of(word: str) -> str:
     """The form in which abbreviations are listed."""
     return normalize(word).replace("۔", ".").removesuffix(".")
@@ -60,7 +62,7 @@ def is_shortened(key: str, learned: Container[str] = ()) -> bool:
 def cut_at_stops(run: str, learned: Container[str]) -> Iterator[str]:
     """The tokens of words that have only single stops between them, and perhaps one after."""
     parts = _PART.findall(run)
-    keys = [normalize(word) for word, _ in parts]
+    keys = [key_of(word) for word, _ in parts]
     at = 0
     while at < len(parts):
         if count := _abbreviation(keys[at:], bool(parts[-1][1]), learned):
