@@ -34,7 +34,8 @@ _FORBIDDEN = -1e20  # and one below this was forbidden
 class Paths(NamedTuple):
     """Sums over the paths through a sentence. Only one sentence's sums are in memory at a time.
 
-    steps, reverse      (tags + 2, width)  as `Chain.steps`, exponentiated; and transposed
+    steps               (tags + 2, width)  as `Chain.steps`, exponentiated
+    reverse             (tags, width)      those between tags, transposed
     senders, receivers  the `senders_of` each
     masks               (rules, width)     what each rule adds to the scores
     factor              multiplies all scores

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spacy_nerfr.decoding.search.viterbi import member_lists
+from spacy_nerfr.decoding.search.viterbi import senders_of
 from spacy_nerfr.support.arrays import Floats, Ints
 from spacy_nerfr.support.kernels import kernel
 from spacy_nerfr.support.simd import (
@@ -35,8 +35,7 @@ def legal_pairs(legal: Floats) -> Ints:
 
     legal: (tags, width); the number of tags is odd. With many labels, most steps are illegal.
     """
-    pairs = legal[1:].reshape(len(legal) // 2, 2, -1, LANES)
-    return member_lists(np.asarray(pairs.any(axis=(1, 3))).T)
+    return senders_of(np.logical_or(legal[1::2], legal[2::2]))
 
 
 @kernel
