@@ -126,8 +126,10 @@ class Teacher:
                 if recognizer.tagger.inner:
                     sure = compress(group, np.array(group.attrs["scores"]) >= SETTINGS.certainty)
                     doc.spans[SPANS_KEY] = sorted({*doc.ents, *(s for s in sure if s[0].ent_type)})
-        for doc in docs if self.labels else ():
-            _rename(doc, renamer(self.labels))
+        if self.labels:
+            rename = renamer(self.labels)
+            for doc in docs:
+                _rename(doc, rename)
         return docs if isinstance(part.batch.content, bytes) else list(map(as_text, docs))
 
 
