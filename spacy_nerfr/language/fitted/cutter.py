@@ -126,9 +126,10 @@ class Cutter:
         if not (match := _AMONG_MARKS[self.base].fullmatch(chunk)):
             return []
         before, word, after = match.groups()
-        key = key_of(self.spell(word)) if after == "." else word
-        if not key or (after == "." and is_shortened(key, self._shortened)):
-            return []
+        if after == ".":
+            key = key_of(self.spell(word))  # empty if the word is invisible
+            if not key or is_shortened(key, self._shortened):
+                return []
         return [] if "-" in self.cuts and "-" in word else [*before, word, *after]
 
     def _is_abbreviation(self, token: str) -> bool:
