@@ -52,9 +52,12 @@ def model(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def scheduler(tmp_path_factory):
-    """The address of a Dask cluster. Its worker is a process that sees none of a test's files."""
+    """The address of a Dask cluster. Its worker is a process that sees none of a test's files.
+
+    Each test has its own, since the scheduler's threads run and log in this process.
+    """
     distributed = pytest.importorskip("distributed")
     folder = tmp_path_factory.mktemp("worker")
     local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}

@@ -1,6 +1,6 @@
 import io
-import itertools
 import logging
+from types import SimpleNamespace
 
 import pytest
 import spacy
@@ -10,6 +10,7 @@ import spacy_nerfr
 from spacy_nerfr.cli.console import Progress, print_notice
 from spacy_nerfr.corpus.reading import ReadOptions, read_docs
 from spacy_nerfr.errors import NerfrError, NerfrWarning
+from spacy_nerfr.support import progress
 from spacy_nerfr.support.option_names import as_flag, naming_keywords, naming_options, respelled
 from spacy_nerfr.support.progress import logger, tracked
 
@@ -20,13 +21,19 @@ def test_long_work_shows_the_time_left(monkeypatch, caplog, is_terminal):
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr("sys.stderr", screen)
     monkeypatch.setattr(logger, "handlers", [Progress()])
+    now = [0]
+    # This module's clock alone: other threads read the real one.
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def work(task, *steps):
+        for seconds in tracked(task, steps):
+            now[0] += seconds
+
     with caplog.at_level(logging.INFO, logger.name):
-        assert list(tracked("Quick", "abc")) == [*"abc"] and not screen.getvalue()
-        with monkeypatch.context() as patch:
-            patch.setattr("time.monotonic", itertools.chain([0], itertools.repeat(60)).__next__)
-            assert list(tracked("Slow only to compile", "abcd")) and not screen.getvalue()
-            patch.setattr("time.monotonic", itertools.chain([0], itertools.count(0, 60)).__next__)
-            list(tracked("Slow", "abcd"))
+        work("Quick", 0, 1, 1, 0)
+        work("Slow only to compile", 60, 0, 0, 0)
+        assert not screen.getvalue()
+        work("Slow", 600, 60, 60, 60)
     print_notice("Done.")
     if is_terminal:
         *_, bar, blank, last = screen.getvalue().split("\r")
