@@ -4,8 +4,11 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 ROOT = Path(__file__).resolve().parent.parent
+
+settings.load_profile("ci")  # seeded, and with no limits on time
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,8 +6,9 @@ from itertools import groupby
 
 from spacy_nerfr.features.text.words import CLOSING_MARKS, OPENING_MARKS
 from spacy_nerfr.language.data import bengali, english, hindi
-from spacy_nerfr.language.normalize import normalize
+from spacy_nerfr.language.normalize import Spelling
 
+normalize = Spelling()  # which has tests of its own
 NUMBER_WORDS = {normalize(word) for data in (hindi, bengali, english) for word in data.NUMBER_WORDS}
 
 

@@ -287,7 +287,7 @@ CELLS = st.text('aक\t\n\r ",\\[]{}', max_size=6)
 VALUES = st.dictionaries(CELLS, st.none() | st.integers() | CELLS | st.lists(CELLS), min_size=1)
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(max_examples=50)
 @given(st.lists(VALUES, max_size=4), st.integers(1, 30), st.sampled_from([None, 1]), st.booleans())
 def test_json_is_the_standard_librarys_wherever_the_chunks_end(values, step, indent, as_list):
     parts = [json.dumps(each, indent=indent) for each in ([values] if as_list else values)]
@@ -298,7 +298,7 @@ def test_json_is_the_standard_librarys_wherever_the_chunks_end(values, step, ind
     assert all("{" in data.decode().split("\n")[line - 1] for line, _ in found)
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(max_examples=50)
 @given(st.lists(st.tuples(CELLS, CELLS).map(list), max_size=4), st.sampled_from(",;"))
 def test_rows_are_those_that_the_standard_library_wrote(rows, separator):
     csv.writer(out := io.StringIO(newline=""), delimiter=separator).writerows(rows)

@@ -16,7 +16,7 @@ from spacy_nerfr.corpus.reading import ReadOptions, read_bytes
 from spacy_nerfr.support.errors import NerfrError
 from spacy_nerfr.support.lines import MAX_LINE_LENGTH
 
-seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+quick = settings(max_examples=60)
 
 AWKWARD = ["#", "# a", '"', '""', '"O"', ",", ";", "O", "?", "1", "B-X", "word", "<", "{", "a b"]
 letters = st.characters(categories=["L", "M", "N", "P", "S"])
@@ -60,14 +60,14 @@ def written(to, docs):
 
 
 @pytest.mark.parametrize("to", ["conll", "jsonl", "spacy"])
-@seeded
+@quick
 @given(documents=st.lists(annotations(), min_size=1, max_size=3))
 def test_annotation_survives_writing_and_reading(nlp, to, documents):
     data = written(to, [to_doc(nlp, rows) for rows in documents])
     assert read_back(nlp, data, "data") == documents
 
 
-@seeded
+@quick
 @given(rows=annotations(), separator=st.sampled_from(",;"))
 def test_annotation_survives_csv(nlp, rows, separator):
     writer = csv.writer(out := io.StringIO(), delimiter=separator)
@@ -76,13 +76,13 @@ def test_annotation_survives_csv(nlp, rows, separator):
     assert read_back(nlp, out.getvalue(), "data.csv") == [rows]
 
 
-@seeded
+@quick
 @given(rows=annotations(others=("O",)))
 def test_annotation_survives_character_spans(nlp, rows):
     assert read_back(nlp, json.dumps(to_doc(nlp, rows).to_json()), "data")[0] == rows
 
 
-@seeded
+@quick
 @given(rows=annotations(words.filter(lambda word: word not in ("((", "))")), others=("O",)))
 def test_annotation_survives_ssf(nlp, rows):
     lines = ["<Story>"]
@@ -133,7 +133,7 @@ def docs_or_our_error(nlp, data, options):
             assert list(each.doc.sents)
 
 
-@settings(seeded, max_examples=400)
+@settings(max_examples=400)
 @given(data=files, skip_invalid=st.booleans())
 def test_any_bytes_give_docs_or_our_error(nlp, data, skip_invalid):
     for format in (None, *LABELLED):

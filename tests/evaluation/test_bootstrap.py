@@ -57,7 +57,7 @@ def test_equally_good_systems_seldom_seem_to_differ():
     assert 0.02 < np.mean([each.low > 0 or each.high < 0 for each in intervals]) < 0.08
 
 
-@settings(max_examples=15, deadline=None)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=30))
 def test_swapping_the_systems_mirrors_the_interval(rights):
     a, b = (system(column) for column in np.array(rights, dtype=int).T)

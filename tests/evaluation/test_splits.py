@@ -13,7 +13,7 @@ def sentences(docs):
     return [(s.text.strip(), s[0].tag_, s[0].ent_type_) for doc in docs for s in doc.sents]
 
 
-@settings(deadline=None, max_examples=30, derandomize=True)
+@settings(max_examples=30)
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=6))
 def test_few_documents_are_cut_by_sentence_and_lose_nothing(lengths):
     vocab = Vocab()
@@ -40,7 +40,6 @@ def test_many_documents_stay_whole():
     assert all(len(doc) == 2 for doc in held)
 
 
-@settings(deadline=None)
 @given(TEXTS, st.integers(2, 5))
 def test_identical_sentences_share_a_fold(texts, folds):
     dealt = Units([Doc(VOCAB, list(text)) for text in texts]).folds(folds).tolist()
@@ -58,7 +57,6 @@ def test_folds_are_about_even_and_stay_put_as_data_arrives():
     assert len(set(dealt[2000:2020])) == 1 < len(set(dealt[2000:2200]))
 
 
-@settings(deadline=None)
 @given(TEXTS, st.integers(1, 200), st.integers(0, 200))
 def test_a_smaller_training_set_has_its_size_and_is_part_of_a_larger(texts, size, more):
     docs = [Doc(VOCAB, list(text)) for text in texts]

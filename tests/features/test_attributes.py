@@ -16,10 +16,10 @@ ALPHABET = "aaAAbİßǅ019-+_.,\"'()।|जयपुरज़ाশচীনে�
 tokens = st.lists(st.text(ALPHABET, min_size=1, max_size=14), min_size=1, max_size=12)
 
 
-@settings(deadline=None, derandomize=True, max_examples=150)
+@settings(max_examples=150)
 @given(tokens)
 @example(["NF-kappaB2", "जयपुर।", "(Running)", "Twelve", "तीन", "U.S.", "IL-1-2", "১২", "..."])
-@example(['"""""a', ")))", "x" * 30])
+@example(['"""""a', ")))", "x" * 30, "र\u093c", "जा\u093c"])
 def test_every_attribute_equals_its_plain_twin(texts):
     texts = [text for text in texts if plain.normalize(text)]
     words = Words(texts, Spelling())

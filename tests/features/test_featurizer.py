@@ -91,7 +91,7 @@ def test_a_wrong_template_is_refused(make):
         make()
 
 
-@settings(deadline=None, derandomize=True, max_examples=50)
+@settings(max_examples=50)
 @given(st.lists(st.lists(st.integers(0, 40) | st.integers(0, 2**64 - 1), max_size=80), max_size=5))
 def test_the_index_numbers_keys_as_a_dict_does(batches):
     index, numbers = KeyIndex(1), {}

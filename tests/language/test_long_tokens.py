@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 import spacy
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from spacy.lang import lex_attrs
 
@@ -63,7 +63,6 @@ def test_the_rules_apply_up_to_the_limit():
     assert len(pipeline("en")("!" * (MAX_STRETCH + 1))) == 1
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([" ", "\n", "\xa0", "a", "http://", ".", "x" * 150, "?!" * 101])))
 def test_text_with_long_stretches_is_unchanged(pieces):
     text = "".join(pieces)

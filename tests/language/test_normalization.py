@@ -50,13 +50,12 @@ def test_encodings_of_a_word_become_one(spellings, expected):
     assert {normalize(spelling) for spelling in spellings} == {expected}
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
+@settings(max_examples=500)
 @given(texts)
 def test_agrees_with_the_plain_definition_and_is_idempotent(text):
     assert normalize(text) == slowly(text) == normalize(normalize(text))
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(texts))
 def test_lines_are_independent(lines):
     assert normalize("\n".join(lines)) == "\n".join(map(normalize, lines))

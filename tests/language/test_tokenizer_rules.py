@@ -3,7 +3,7 @@ from functools import cache
 
 import pytest
 import spacy
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_nerfr.language.blank import blank_pipeline
@@ -70,7 +70,6 @@ def test_biomedical(marked):
     check(pipeline("en", "biomedical"), marked)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.text("डॉबीजेक.ড।৷|-'\"( \n1a\u200d", max_size=30) | st.text())
 def test_any_text_is_unchanged(text):
     for nlp in (pipeline("hi"), pipeline("bn"), pipeline("en", "biomedical")):

@@ -140,7 +140,7 @@ def legal(tags):
 WORDS = ["दिल्ली", "राम", "भारतीय", "बैंक", "में", "।", '"', "(पटना", "गया,", " ", "\n\n", "\u200d"]
 
 
-@settings(deadline=None, derandomize=True, max_examples=200)
+@settings(max_examples=200)
 @given(
     st.lists(st.sampled_from(WORDS) | st.text(min_size=1, max_size=5), max_size=12),
     st.lists(st.sampled_from(["O"] * 4 + [None, "B-PER", "I-PER", "B-NEW", "I-NEW"]), min_size=12),

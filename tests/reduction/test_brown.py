@@ -31,7 +31,7 @@ def merged(cluster, a, b):
     return {word: a if own == b else own for word, own in cluster.items()}
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(
     st.lists(st.integers(0, 11), min_size=5, max_size=120),
     st.integers(1, 12),

@@ -2,7 +2,7 @@ import io
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_nerfr.support.errors import NerfrError
@@ -24,7 +24,6 @@ def lines(stream, encoding="utf-8"):
     return [line for block in read_blocks(chunks_of(stream), "in", encoding) for line in block]
 
 
-@settings(derandomize=True)
 @given(st.text("aक😀 \r\n\x85\u2028"), st.integers(1, 9), st.sampled_from(["utf-8", "utf-16"]))
 def test_lines_are_pythons_wherever_the_blocks_end(text, step, encoding):
     text = re.sub("\r+\n", "\r\n", text)
@@ -33,7 +32,6 @@ def test_lines_are_pythons_wherever_the_blocks_end(text, step, encoding):
     assert lines(Trickle(data, step), encoding) == list(enumerate(expected, 1))
 
 
-@settings(derandomize=True)
 @given(st.binary(), st.sampled_from(["utf-8", "utf-16", "cp1252", "hex", "none"]))
 def test_any_bytes_give_lines_or_our_error(data, encoding):
     try:
