@@ -14,6 +14,7 @@ from spacy.util import filter_spans
 
 from spacy_nerfr.api.options import Options
 from spacy_nerfr.api.run import Run
+from spacy_nerfr.corpus.formats.docbin import packed
 from spacy_nerfr.corpus.mention import Mention
 from spacy_nerfr.corpus.offsets import found_sentences
 from spacy_nerfr.corpus.passage import entities_of
@@ -137,8 +138,8 @@ class Learner:
         """The saved pipeline and all the gold, for another thread to keep."""
         with self._fitting:
             nlp = run_on(open_pipeline(folder), self._run.trainer.runtime)
-            gold = DocBin(docs=[*self._read(answers), *self.given], store_user_data=True)
-        return nlp, list(gold.get_docs(nlp.vocab))
+            gold = packed([*self._read(answers), *self.given])
+        return nlp, list(DocBin().from_bytes(gold).get_docs(nlp.vocab))
 
     def listed(self, model: Model, text: str) -> list[Mention]:
         """The names of the lists that the text has, the longest of any that overlap."""

@@ -12,6 +12,7 @@ from spacy.tokens import Doc, DocBin
 from spacy_nerfr.api.pos_tagger import load_tagger
 from spacy_nerfr.corpus.catalog import find_corpus, load_splits
 from spacy_nerfr.corpus.counts import count
+from spacy_nerfr.corpus.formats.docbin import packable
 from spacy_nerfr.corpus.offsets import retokenized
 from spacy_nerfr.corpus.passage import ANNOTATION, OFFSETS, entities_of
 from spacy_nerfr.corpus.reading import DEFAULT_OPTIONS, ReadOptions, read_docs
@@ -121,7 +122,7 @@ def _tagged(docs: list[Doc], nlp: Language) -> bytes:
 
 
 def _pack(docs: list[Doc]) -> bytes:
-    return DocBin(attrs=ANNOTATION, store_user_data=True, docs=docs).to_bytes()
+    return DocBin(attrs=ANNOTATION, store_user_data=True, docs=map(packable, docs)).to_bytes()
 
 
 def _lacking(packed: dict[str, bytes]) -> set[str]:

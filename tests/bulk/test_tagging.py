@@ -66,6 +66,22 @@ def test_json_lines_keep_their_other_fields(tag):
     assert found | {"ents": "old"} == record
 
 
+@pytest.mark.parametrize(
+    "body", [{"text": KNOWN, "spans": [[0, len(KNOWN), "X"]]}, {"tokens": ["a"], "tags": ["B-X"]}]
+)
+def test_fields_that_a_docbin_cannot_hold_stop_nothing(run, model, body):
+    fields = {"id": 2**70, "tweet": 2**62, "user": {"name": "Asha \ud83d"}}
+    Path("in.jsonl").write_text(json.dumps(fields | body))
+    for command in (
+        ("tag", model, "in.jsonl", "--output"),
+        ("convert", "--lang", "hi", "in.jsonl"),
+    ):
+        assert run(*command, "out.spacy")[0] == 0
+        (doc,) = DocBin().from_disk("out.spacy").get_docs(spacy.Vocab())
+        expected = fields | {"id": str(2**70), "user": {"name": "Asha ?"}}
+        assert doc.user_data["nerfr.fields"] == expected
+
+
 def test_a_docbin_keeps_its_tokens_and_user_data_but_not_its_entities(tag, model):
     nlp = spacy.load(model)
     words = [*(token.text for token in nlp(KNOWN)), "।।।।"]

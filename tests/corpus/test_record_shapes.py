@@ -229,6 +229,7 @@ def test_prodigys_questions_are_told_among_whole_answers(read, show, on_span, on
 
 
 TASK = {"value": {"start": 0, "end": 4, "labels": ["PER"]}}
+HALF_A_TYPE = {"infons": {"type": "\ud83d"}, "locations": [{"offset": 0, "length": 8}]}
 
 
 @pytest.mark.parametrize(
@@ -252,6 +253,7 @@ TASK = {"value": {"start": 0, "end": 4, "labels": ["PER"]}}
             "URL",
         ),
         ('{"passages": [{"text": "a"}]}', "lacks the field 'offset'"),
+        ('{"doc_key": "a", "sentences": [["a"], "b"], "ner": []}', "a list of tokens"),
         ('{"passages": [3]}', "not built as its format requires"),
         ('{"tokens": ["a"], "ner_tags": [1]}', r":1: the tags are numbers.*--labels 0=O.*PER\.$"),
     ],
@@ -280,3 +282,41 @@ def test_records_on_one_line_are_told_apart(read):
 def test_running_text_is_no_format(read, text):
     with pytest.raises(NerfrError, match="no column of tags"):
         read(text)
+
+
+@pytest.mark.parametrize("column", ["spans", "text", "entities", "tags", "note"])
+@pytest.mark.parametrize("cells", ["122", "111"])
+def test_a_table_of_spans_may_have_other_columns_of_any_name(read, show, column, cells):
+    rows = f"{ONE},0,8,PER", f"{ONE},13,16,LOC", f"{TWO},,,"
+    body = "".join(f"{row},{cell}\n" for row, cell in zip(rows, cells, strict=True))
+    assert show(read(f"sentence,start,end,label,{column}\n{body}", "a.csv")) == READ
+
+
+def test_a_record_that_looks_like_a_span_does_not_hide_the_spans_of_others(read, show):
+    clip = {"start": 0, "end": 2, "label": "speech"}  # in seconds
+    records = {"text": ONE, "spans": SPANS} | clip, {"text": TWO, "spans": None} | clip
+    with pytest.warns(NerfrWarning, match="no entity annotation in 1 record"):
+        assert show(read(lines(records))) == [READ[0], "It? was? very? hot?"]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": ONE, "spans": [{"start": 0, "end": 8, "label": "PER", "kb_id": "\ud83d"}]},
+        {"passages": [{"offset": 0, "text": ONE, "annotations": [HALF_A_TYPE]}]},
+    ],
+)
+def test_half_a_character_in_an_id_or_a_type_is_named(read, record):
+    with pytest.raises(NerfrError, match=r":1: .*surrogate"):
+        read(json.dumps(record))
+
+
+def test_a_missing_file_of_a_pair_is_named(read):
+    with pytest.raises(NerfrError, match=r"a\.ann: cannot read the file"):
+        read(ONE, "a.txt", format="brat")
+
+
+def test_a_table_of_spans_may_have_nan_for_an_empty_cell(read, show):
+    empty = dict.fromkeys([*BY_SPAN[0], "note"], float("nan"))  # as pandas' to_dict gives it
+    rows = empty | BY_SPAN[0], empty | BY_SPAN[1] | {"text": empty["text"]}, empty | {"text": TWO}
+    assert show(read(lines(rows))) == READ

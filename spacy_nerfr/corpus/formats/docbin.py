@@ -25,6 +25,7 @@ from spacy_nerfr.corpus.passage import (
 )
 from spacy_nerfr.corpus.spans import outermost
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.escaping import to_json
 
 
 def recognizes(source: Source) -> bool:
@@ -89,22 +90,31 @@ def render(entries: Iterable[Entry]) -> bytes:
 
 def packed(docs: list[Doc]) -> bytes:
     """Even empty user data costs spaCy more time than a sentence's tokens do."""
-    return DocBin(docs=docs, store_user_data=any(doc.user_data for doc in docs)).to_bytes()
+    has_data = any(doc.user_data for doc in docs)
+    return DocBin(docs=map(packable, docs), store_user_data=has_data).to_bytes()
+
+
+def packable(doc: Doc) -> Doc:
+    """In its fields, a number past 64 bits becomes a string, and half a surrogate pair a `?`."""
+    if fields := doc.user_data.get(FIELDS):
+        content = to_json(fields).encode(errors="replace")
+        doc.user_data[FIELDS] = json.loads(content, parse_int=_number_or_digits)
+    return doc
+
+
+def _number_or_digits(digits: str) -> int | str:
+    return int(digits) if int(digits).bit_length() < 64 else digits
 
 
 def _with_everything(entry: Entry) -> Doc:
     """Its fields, and spans that overlap where spaCy looks for them."""
     doc = entry.doc
     if entry.predicted and entry.fields:
-        doc.user_data[FIELDS] = json.loads(json.dumps(entry.fields), parse_int=_packable)
+        doc.user_data[FIELDS] = entry.fields
     if not entry.predicted and len(entry.mentions) > len(entities_of(doc)):
         spans = (doc.char_span(m.start, m.end, m.label, m.id) for m in entry.mentions)
         doc.spans[SPANS_KEY] = [span for span in spans if span is not None]
     return doc
-
-
-def _packable(digits: str) -> int | str:
-    return int(digits) if len(digits) < 19 else digits
 
 
 def join(pieces: Iterable[bytes]) -> Iterator[bytes]:

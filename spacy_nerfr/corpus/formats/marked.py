@@ -22,6 +22,7 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # what UTF-16 counts twice
 _RESPELLED = re.compile("[\xa0-\u03ff\u1d00-\u2bff]")
 _LONGEST_SPELLING, _LONGEST_GAP = 8, 1_000_000
 _UTF16, _LAST = "UTF-16 units", "to a span's last character"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _NO_ID = ("", "-", "-1")
 
 
@@ -45,6 +46,14 @@ _UNITS: dict[str, Callable[[str], Iterable[int]]] = {
 
 class BadRecord(Exception):
     """Its text completes a message that names the file and the line."""
+
+
+def string(value: Any, what: str) -> str:
+    if not isinstance(value, str):
+        raise BadRecord(f"expected {what} to be a string, but found {quoted(value)}")
+    if _SURROGATE.search(value):
+        raise BadRecord(f"{what} holds half of a UTF-16 surrogate pair")
+    return value
 
 
 class Mark(NamedTuple):
@@ -91,6 +100,7 @@ def passage_of(marked: Marked, line: int, source: Source) -> Passage:
     starts = token_starts(words, spaces)
     ids: dict[tuple[int, int, str], list[str]] = {}  # a span may be given once for each id
     for start, end, label, _, id, _ in source.labeller.keep([mark for mark in marks if mark.label]):
+        string(label + id, "a span's label or id")
         ids.setdefault((start, end, label), []).extend(map(str.strip, id.split("|")))
     spans = [
         Linked(*span, "|".join(dict.fromkeys(id for id in ids[span] if id not in _NO_ID)))

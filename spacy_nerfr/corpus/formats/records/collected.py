@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spacy_nerfr.corpus.formats.entry import SPAN_KEYS
 from spacy_nerfr.corpus.formats.marked import BadRecord, passages_of
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.formats.tables.layout import named_layout
@@ -136,19 +137,22 @@ def _by_text(items: Items, source: Source) -> Items:
     spans = [row for _, row in items if _is_span(row)]
     if not spans or not all(isinstance(row, dict) for _, row in items):
         return items
+    if any(isinstance(row.get(key), list) for _, row in items for key in SPAN_KEYS[:3]):
+        return items
     keys = {role: roles(tuple(spans[0]))[role] for role in SPAN_ROLES}
     if "File" in spans[0] and not spans[0].keys() & {*TEXT_KEYS}:
         items = _with_texts_of_files(items, source)
     text_key, name_key = _text_and_name(items, keys, source)
     keys |= {"text": name_key, "kb_id": "kb_id"}
     records: dict[str, tuple[int, Record]] = {}
-    text = ""
-    for line, row in items:
+    text, taken = "", {"text", "spans", text_key, *keys.values()}
+    for line, cells in items:
+        row = {key: cell for key, cell in cells.items() if cell == cell}  # pandas' empty one is NaN
         span = {role: row[key] for role, key in keys.items() if row.get(key) not in (None, "")}
         if str(span.get("label")) in _NO_VALUE and str(span.get("end")) in (*_NO_VALUE, "0"):
             span = {}
         text = str(row.get(text_key) or (text if span else ""))  # as under a merged cell
-        fields = {key: row[key] for key in row if key not in (text_key, *keys.values())}
+        fields = {key: row[key] for key in row if key not in taken}
         record = records.setdefault(text, (line, fields | {"text": text, "spans": []}))[1]
         for key in [key for key in fields if record.get(key, fields[key]) != fields[key]]:
             del record[key]  # the span's, and not the text's

@@ -8,12 +8,12 @@ from typing import Any
 
 from spacy_nerfr.corpus.answers import latest
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, passages_of
+from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, passages_of, string
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import Flaw, Place, quoted
 from spacy_nerfr.corpus.passage import ANSWERED, Passage
 
-from .record import marks_of, string, text_key
+from .record import marks_of, text_key
 from .shapes import Record
 from .values import first_has, first_value, json_array, json_lines, values
 

@@ -1,13 +1,12 @@
 """One record: a text with spans, or tokens with tags or spans. `shapes` says where they are."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 from spacy_nerfr.corpus.formats.entry import SPAN_KEYS, VERDICTS, fields_of
-from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, in_pieces, laid_out
+from spacy_nerfr.corpus.formats.marked import BadRecord, Mark, Marked, in_pieces, laid_out, string
 from spacy_nerfr.corpus.formats.source import Source
 from spacy_nerfr.corpus.log import Flaw, quoted
 from spacy_nerfr.corpus.passage import TYPES, Passage
@@ -35,7 +34,6 @@ _OWN_LISTS = {
     *(*SPAN_KEYS, *TOKEN_KEYS, *TAG_KEYS, TYPES_KEY, UNKNOWN_KEY, "sents", "sent_starts", "spaces"),
     *("trailing_whitespace", "pos", "pos_tags", "lemmas", "parts", "part_places", "sentence_lists"),
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_record(value: Any, line: int, source: Source) -> Marked | Passage | None:
@@ -140,14 +138,6 @@ def _holds_tags(tags: Any, record: Record) -> bool:
     return not text_key(record) or bool(tags and is_tagging and not _first(record, SPAN_KEYS[:3]))
 
 
-def string(value: Any, what: str) -> str:
-    if not isinstance(value, str):
-        raise BadRecord(f"expected {what} to be a string, but found {quoted(value)}")
-    if _SURROGATE.search(value):
-        raise BadRecord(f"{what} holds half of a UTF-16 surrogate pair")
-    return value
-
-
 def _words(record: Record) -> list[str]:
     words = []
     for token in _first(record, TOKEN_KEYS):
@@ -196,6 +186,8 @@ def _of_tokens(record: Record, line: int, source: Source) -> Passage:
         aligned = align_words(words, record[key].strip())
         passage.spaces = aligned[1] if aligned and aligned[0] == words else None
     starts = [not i for each in record.get("sentence_lists", ()) for i in range(len(each))]
+    if starts and len(starts) != len(words):
+        raise BadRecord("expected each sentence to be a list of tokens")
     if starts := starts or _parallel(record, ("sent_starts",), bool, len(words)) or []:
         passage.sentence_starts = [i for i, start in enumerate(starts) if start or not i]
     return passage

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from spacy_nerfr.corpus.formats.entry import Entry
-from spacy_nerfr.corpus.formats.marked import Mark, Marked, in_pieces, laid_out, passages_of
-from spacy_nerfr.corpus.formats.records.record import offset, string
+from spacy_nerfr.corpus.formats.marked import Mark, Marked, in_pieces, laid_out, passages_of, string
+from spacy_nerfr.corpus.formats.records.record import offset
 from spacy_nerfr.corpus.formats.records.shapes import Record
 from spacy_nerfr.corpus.formats.records.values import (
     first_has,
