@@ -1,4 +1,4 @@
-"""The page, in a real browser. The tests share one server and one tab."""
+"""The page, in a real browser. Each test has its own server and tab."""
 
 import errno
 import os
@@ -21,9 +21,9 @@ PILE = [BENGALI, URDU, MARKUP, *(f"Anna saw {number} cats" for number in range(2
 ANNA = [{"start": 0, "end": 4, "label": "PER"}]
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("page"), PILE, "xx") as labeller:
+@pytest.fixture
+def server(tmp_path):
+    with serving(tmp_path, PILE, "xx") as labeller:
         found = [labeller.get("api/search", params={"word": text}).json() for text in PILE[:3]]
         for (each,) in found:  # so that they are not asked
             labeller.answer(each, [])
@@ -39,24 +39,18 @@ def browser():
         yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_context()
 
 
-@pytest.fixture(scope="module")
-def tab(server, browser):
-    expect.set_options(timeout=20_000)
-    tab, faults = browser.new_page(), []
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("request", lambda r: r.url.startswith(str(server.base_url)) or faults.append(r.url))
-    tab.goto(str(server.base_url))
-    yield tab
-    assert not faults
-
-
 @pytest.fixture
-def page(tab):
-    # Behind a list, the last sentence is still there, and keys for the next one would be lost.
-    expect(tab.locator("#card")).to_be_visible()
-    expect(tab.locator("#sentence")).to_contain_text("Anna")
-    expect(tab.locator("#reopened")).to_be_hidden()
-    return tab
+def page(server, browser):
+    expect.set_options(timeout=20_000)
+    faults, address = [], str(server.base_url)
+    with browser.new_page() as page:
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda r: r.url.startswith(address) or faults.append(r.url))
+        page.goto(address)
+        expect(page.locator("#card")).to_be_visible()
+        expect(page.locator("#sentence")).to_contain_text("Anna")
+        yield page
+    assert not faults
 
 
 def press(page, keys):
@@ -179,6 +173,8 @@ def test_an_answer_that_cannot_be_saved_stays(page, server, monkeypatch):
         press(page, "ArrowDown 2 Enter")
         expect(page.get_by_role("alert")).to_contain_text("Not saved. Cannot write")
     page.route("**/api/**", lambda route: route.abort())
+    # A request that is sent at once may get past the route.
+    expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("Not saved. The server does not answer")
     page.unroute("**/api/**")
