@@ -122,7 +122,7 @@ def _tagged(docs: list[Doc], nlp: Language) -> bytes:
 
 
 def _pack(docs: list[Doc]) -> bytes:
-    return DocBin(attrs=ANNOTATION, store_user_data=True, docs=map(packable, docs)).to_bytes()
+    return DocBin(attrs=ANNOTATION, store_user_data=True, docs=packable(docs)).to_bytes()
 
 
 def _lacking(packed: dict[str, bytes]) -> set[str]:

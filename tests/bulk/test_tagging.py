@@ -70,7 +70,7 @@ def test_json_lines_keep_their_other_fields(tag):
     "body", [{"text": KNOWN, "spans": [[0, len(KNOWN), "X"]]}, {"tokens": ["a"], "tags": ["B-X"]}]
 )
 def test_fields_that_a_docbin_cannot_hold_stop_nothing(run, model, body):
-    fields = {"id": 2**70, "tweet": 2**62, "user": {"name": "Asha \ud83d"}}
+    fields = {"id": 2**70, "hashes": (2**64 - 1, -(2**63)), "user": {"name": "Asha \ud83d"}}
     Path("in.jsonl").write_text(json.dumps(fields | body))
     for command in (
         ("tag", model, "in.jsonl", "--output"),
@@ -86,7 +86,7 @@ def test_a_docbin_keeps_its_tokens_and_user_data_but_not_its_entities(tag, model
     nlp = spacy.load(model)
     words = [*(token.text for token in nlp(KNOWN)), "।।।।"]
     doc = spacy.tokens.Doc(nlp.vocab, words, ents=["B-OLD"] * len(words))
-    doc.user_data["id"] = 7
+    doc.user_data |= {"id": 7, "nerfr.fields": {"no JSON": b"x"}}
     DocBin(docs=[doc, nlp("")], store_user_data=True).to_disk("in.spacy")
     tag("in.spacy", "--output", "out.spacy")
     found, empty = DocBin().from_disk("out.spacy").get_docs(spacy.blank("hi").vocab)

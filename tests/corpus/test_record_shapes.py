@@ -320,3 +320,16 @@ def test_a_table_of_spans_may_have_nan_for_an_empty_cell(read, show):
     empty = dict.fromkeys([*BY_SPAN[0], "note"], float("nan"))  # as pandas' to_dict gives it
     rows = empty | BY_SPAN[0], empty | BY_SPAN[1] | {"text": empty["text"]}, empty | {"text": TWO}
     assert show(read(lines(rows))) == READ
+
+
+@pytest.mark.parametrize("key", ["spans", "entities"])
+def test_rows_of_spans_may_stand_beside_records_with_lists(read, show, key):
+    assert show(read(lines([*BY_SPAN[:2], {"text": TWO, key: []}]))) == READ
+    records = [*BY_SPAN[:2], {"text": "Pune is hot", key: [[0, 4, "LOC"]]}]
+    assert show(read(lines(records))) == [READ[0], "[Pune]LOC is hot"]
+
+
+@pytest.mark.parametrize("notes", [("x", float("nan")), (float("nan"), "x")])
+def test_one_spans_cell_is_no_field_of_the_text(read, notes):
+    (doc,) = read(lines(row | {"note": note} for row, note in zip(BY_SPAN, notes, strict=False)))
+    assert "note" not in doc.user_data.get(FIELDS, {})

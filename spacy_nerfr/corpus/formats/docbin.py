@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import srsly
 from spacy.attrs import ENT_KB_ID, ENT_TYPE, LEMMA, SENT_START, TAG
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
@@ -91,19 +92,23 @@ def render(entries: Iterable[Entry]) -> bytes:
 def packed(docs: list[Doc]) -> bytes:
     """Even empty user data costs spaCy more time than a sentence's tokens do."""
     has_data = any(doc.user_data for doc in docs)
-    return DocBin(docs=map(packable, docs), store_user_data=has_data).to_bytes()
+    return DocBin(docs=packable(docs), store_user_data=has_data).to_bytes()
 
 
-def packable(doc: Doc) -> Doc:
-    """In its fields, a number past 64 bits becomes a string, and half a surrogate pair a `?`."""
-    if fields := doc.user_data.get(FIELDS):
-        content = to_json(fields).encode(errors="replace")
-        doc.user_data[FIELDS] = json.loads(content, parse_int=_number_or_digits)
-    return doc
+def packable(docs: list[Doc]) -> list[Doc]:
+    """In their fields, a number past 64 bits becomes a string, and half a surrogate pair a `?`."""
+    with_fields = [doc.user_data for doc in docs if FIELDS in doc.user_data]
+    try:
+        srsly.msgpack_dumps([each[FIELDS] for each in with_fields])  # each call is slow to start
+    except (OverflowError, UnicodeError):
+        for each in with_fields:
+            content = to_json(each[FIELDS]).encode(errors="replace")
+            each[FIELDS] = json.loads(content, parse_int=_number_or_digits)
+    return docs
 
 
 def _number_or_digits(digits: str) -> int | str:
-    return int(digits) if int(digits).bit_length() < 64 else digits
+    return int(digits) if -(2**63) <= int(digits) < 2**64 else digits
 
 
 def _with_everything(entry: Entry) -> Doc:

@@ -132,12 +132,18 @@ def _is_span(row: Any) -> bool:
     return has_roles and not any(isinstance(value, list) for value in row.values())
 
 
+def _lists_spans(row: Record, keys: Iterable[str] = SPAN_KEYS[:3]) -> bool:
+    lists = (each for each in map(row.get, keys) if isinstance(each, list))
+    return any(each and isinstance(each[0], list | dict) for each in lists)
+
+
 def _by_text(items: Items, source: Source) -> Items:
     """If each row is one span, a record for each text. A row may also have no span."""
     spans = [row for _, row in items if _is_span(row)]
     if not spans or not all(isinstance(row, dict) for _, row in items):
         return items
-    if any(isinstance(row.get(key), list) for _, row in items for key in SPAN_KEYS[:3]):
+    # Beside a list of spans, a start, an end and a label are those of the text, as of a recording.
+    if any(_lists_spans(row) and {*roles(tuple(row))} >= SPAN_ROLES for _, row in items):
         return items
     keys = {role: roles(tuple(spans[0]))[role] for role in SPAN_ROLES}
     if "File" in spans[0] and not spans[0].keys() & {*TEXT_KEYS}:
@@ -147,7 +153,7 @@ def _by_text(items: Items, source: Source) -> Items:
     records: dict[str, tuple[int, Record]] = {}
     text, taken = "", {"text", "spans", text_key, *keys.values()}
     for line, cells in items:
-        row = {key: cell for key, cell in cells.items() if cell == cell}  # pandas' empty one is NaN
+        row = {key: cell if cell == cell else None for key, cell in cells.items()}  # pandas' NaN
         span = {role: row[key] for role, key in keys.items() if row.get(key) not in (None, "")}
         if str(span.get("label")) in _NO_VALUE and str(span.get("end")) in (*_NO_VALUE, "0"):
             span = {}
@@ -156,7 +162,7 @@ def _by_text(items: Items, source: Source) -> Items:
         record = records.setdefault(text, (line, fields | {"text": text, "spans": []}))[1]
         for key in [key for key in fields if record.get(key, fields[key]) != fields[key]]:
             del record[key]  # the span's, and not the text's
-        record["spans"] += [span] if span else []
+        record["spans"] += [span] if span else row["spans"] if _lists_spans(row, ["spans"]) else []
     return list(records.values())
 
 
