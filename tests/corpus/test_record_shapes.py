@@ -333,3 +333,9 @@ def test_rows_of_spans_may_stand_beside_records_with_lists(read, show, key):
 def test_one_spans_cell_is_no_field_of_the_text(read, notes):
     (doc,) = read(lines(row | {"note": note} for row, note in zip(BY_SPAN, notes, strict=False)))
     assert "note" not in doc.user_data.get(FIELDS, {})
+
+
+def test_a_row_that_was_rejected_is_no_name(read, show):
+    rows = BY_SPAN[0] | {"answer": "reject"}, BY_SPAN[1] | {"answer": "accept"}
+    with pytest.warns(NerfrWarning, match="left out 1 span"):
+        assert show(read(lines(rows))) == ["Asha Sen saw [Goa]LOC"]

@@ -162,7 +162,10 @@ def _by_text(items: Items, source: Source) -> Items:
         record = records.setdefault(text, (line, fields | {"text": text, "spans": []}))[1]
         for key in [key for key in fields if record.get(key, fields[key]) != fields[key]]:
             del record[key]  # the span's, and not the text's
-        record["spans"] += [span] if span else row["spans"] if _lists_spans(row, ["spans"]) else []
+        if span:
+            record["spans"].append(span | {"answer": row.get("answer")})
+        elif _lists_spans(row, ["spans"]):
+            record["spans"] += row["spans"]
     return list(records.values())
 
 
