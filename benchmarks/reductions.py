@@ -14,7 +14,7 @@ from spacy_nerfr.features.templates import Reduction, Template
 from spacy_nerfr.features.training_text import Observations, TrainingText
 from spacy_nerfr.language.blank import blank_pipeline
 from spacy_nerfr.reduction import registered
-from spacy_nerfr.reduction.selection.scores import SCORERS
+from spacy_nerfr.reduction.selection.scores import METRICS
 from spacy_nerfr.training.corpora import Corpus as Labelled
 from spacy_nerfr.training.presets.files import load_preset
 from spacy_nerfr.training.trainer import Trainer, encode_more
@@ -28,7 +28,7 @@ from .timing import cpu_seconds
 
 _WORDS = Template((("lower", 0),), (-2, -1, 1, 2))
 _CLUSTERERS = ("class_profile", "proximal", "lda", "whispers", "pca", "brown")
-_SELECTORS = {metric: registered.select(metric, top=700, min_count=1) for metric in SCORERS}
+_SELECTORS = {metric: registered.select(metric, top=700, min_count=1) for metric in METRICS}
 _REDUCTIONS: dict[str, Reduction] = _SELECTORS | {
     name: getattr(registered, name)(strict=False) for name in _CLUSTERERS
 }

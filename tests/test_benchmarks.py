@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -25,6 +26,12 @@ def test_each_section_has_one_place():
     from benchmarks.__main__ import SECTIONS
 
     assert sorted(re.findall(r"<!-- ([\w-]+) -->", both_pages(ROOT / "docs"))) == sorted(SECTIONS)
+
+
+def test_each_section_can_be_imported():
+    from benchmarks.__main__ import SECTIONS
+
+    assert all(callable(resolve_name(f"benchmarks.{name}")) for name in SECTIONS.values())
 
 
 def test_a_run_on_the_sample_rewrites_only_its_own_sections(tmp_path, monkeypatch):
