@@ -1,5 +1,6 @@
 """Runs cells here, on this machine's cores or on a Dask cluster, and yields each as it ends."""
 
+import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -38,6 +39,8 @@ def _on_cores(jobs: int, supplies: Supplies, cells: Mapping[str, Cell]) -> Outco
     from joblib import Parallel, delayed
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+    # joblib replaces a worker that has grown by 300 MB, as a workbench may. No cell is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
     try:
         yield from parallel(delayed(_keyed)(key, supplies, cell) for key, cell in cells.items())

@@ -2,11 +2,14 @@ import shutil
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 from samples import SAMPLE
+
+from spacy_nerfr.study import executors
 
 # In the worker that starts in the folder `doomed`, the learner says so and never ends.
 STALLING = """
@@ -50,6 +53,17 @@ def with_own_files(study):
 def test_two_jobs_give_the_results_of_one(study):
     options = with_own_files(study)
     assert study(*options, "--jobs", 2, output="two") == study(*options)
+
+
+def test_a_worker_that_joblib_replaces_is_not_the_users_concern(monkeypatch, recwarn):
+    def run_cell(*_):
+        warnings.warn("A worker stopped while some jobs were given to the executor.", stacklevel=1)
+        warnings.warn("Another.", stacklevel=1)
+
+    monkeypatch.setattr(executors, "run_cell", run_cell)
+    with executors.open_executor(1, None) as execute:
+        list(execute(None, {"key": None}))
+    assert [str(each.message) for each in recwarn] == ["Another."]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(study, scheduler):
