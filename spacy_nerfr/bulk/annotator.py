@@ -1,6 +1,5 @@
 """Tags one batch and renders it, in whichever process the batch has reached."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from spacy_nerfr.pipeline.linker import link_of, with_link
 from spacy_nerfr.pipeline.loading import recognizers_of
 from spacy_nerfr.pipeline.recognizer import Recognizer
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.escaping import HALF_SURROGATE
 
 from .fields import Record, with_field
 from .texts import Batch, record_of
@@ -31,8 +31,6 @@ from .texts import Batch, record_of
 # spaCy keeps every word it meets, unless it is in a memory zone; but there its tokenizer caches
 # nothing. So the first words, which include the frequent ones, are met outside.
 _LASTING_STRINGS = 30_000
-# JSON can hold these, but spaCy cannot.
-_HALF_SURROGATES = re.compile("[\ud800-\udfff]")
 _ENTITY_COLUMNS: list[Any] = ["ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"]
 
 
@@ -208,7 +206,7 @@ def for_spacy(texts: list[str]) -> list[str]:
     try:
         "".join(texts).encode("utf-32")  # many times as quick as a search
     except UnicodeError:
-        return [_HALF_SURROGATES.sub("\ufffd", text) for text in texts]
+        return [HALF_SURROGATE.sub("\ufffd", text) for text in texts]
     return texts
 
 

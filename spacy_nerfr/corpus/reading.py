@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nerfr.support.checks import require_choice
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.errors import NerfrError, unreadable
 from spacy_nerfr.support.lines import unpacked_chunks
 from spacy_nerfr.support.option_names import naming_keywords
 from spacy_nerfr.support.progress import warn
@@ -89,7 +89,7 @@ def read_file(path: str | Path, nlp: Language, options: ReadOptions) -> Reading:
             with Path(path).open("rb") as stream:
                 data = b"".join(unpacked_chunks(stream, str(path)))
     except OSError as error:
-        raise NerfrError(f"{path}: cannot read the file: {error.strerror}.") from None
+        raise unreadable(path, error) from None
     return read_bytes(data, str(path), nlp, options)
 
 

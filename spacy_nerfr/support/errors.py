@@ -14,3 +14,7 @@ def missing_extra(task: str, extra: str, cause: object) -> NerfrError:
     return NerfrError(
         f'{task} needs the extra `{extra}` ({cause}). Run: pip install "spacy-nerfr[{extra}]"'
     )
+
+
+def unreadable(path: object, error: OSError) -> NerfrError:
+    return NerfrError(f"{path}: cannot read the file: {error.strerror}.")

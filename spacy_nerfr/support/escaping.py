@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+# JSON can hold one, but spaCy cannot.
+HALF_SURROGATE = re.compile("[\ud800-\udfff]")
 # Control characters but for the newline, those that reorder text, and half surrogates.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSAFE_BYTES = (

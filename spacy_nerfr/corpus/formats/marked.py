@@ -12,6 +12,7 @@ from spacy_nerfr.corpus.passage import Linked, Passage
 from spacy_nerfr.corpus.spans import align_words, snap_spans, token_starts
 from spacy_nerfr.language.patterns import LETTER
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.escaping import HALF_SURROGATE
 
 from .source import Source
 
@@ -22,7 +23,6 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # what UTF-16 counts twice
 _RESPELLED = re.compile("[\xa0-\u03ff\u1d00-\u2bff]")
 _LONGEST_SPELLING, _LONGEST_GAP = 8, 1_000_000
 _UTF16, _LAST = "UTF-16 units", "to a span's last character"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _NO_ID = ("", "-", "-1")
 
 
@@ -51,7 +51,7 @@ class BadRecord(Exception):
 def string(value: Any, what: str) -> str:
     if not isinstance(value, str):
         raise BadRecord(f"expected {what} to be a string, but found {quoted(value)}")
-    if _SURROGATE.search(value):
+    if HALF_SURROGATE.search(value):
         raise BadRecord(f"{what} holds half of a UTF-16 surrogate pair")
     return value
 

@@ -12,7 +12,7 @@ from spacy.language import Language
 
 from spacy_nerfr.corpus.log import Log
 from spacy_nerfr.corpus.tags import Labeller
-from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.errors import unreadable
 from spacy_nerfr.support.lines import chunks_of, read_blocks, text_decoder
 
 _HEAD_LINES, _HEAD_BYTES = 200, 1 << 18
@@ -34,7 +34,7 @@ class Source:
         try:
             return Source(path.read_bytes(), self.encoding, log, self.labeller, self.nlp)
         except OSError as error:
-            raise NerfrError(f"{path}: cannot read the file: {error.strerror}.") from None
+            raise unreadable(path, error) from None
 
     @cached_property
     def lines(self) -> list[str]:

@@ -1,6 +1,5 @@
 """Why each entity of a text was chosen."""
 
-import re
 from functools import cache
 from itertools import repeat
 
@@ -18,6 +17,7 @@ from spacy_nerfr.pipeline.batched import run_component
 from spacy_nerfr.pipeline.loading import last_recognizer
 from spacy_nerfr.support.arrays import Ints
 from spacy_nerfr.support.errors import NerfrError
+from spacy_nerfr.support.escaping import HALF_SURROGATE
 
 from .account import Contribution, Decision, Rival
 from .listings import Shown
@@ -34,7 +34,7 @@ def explain_text(nlp: Language, text: str | Doc) -> list[Decision]:
     """Run the pipeline up to its last recogniser, and account for the entities it then has."""
     if len(text if isinstance(text, str) else text.text) > MAX_CHARACTERS:
         raise NerfrError(f"Explaining takes at most {MAX_CHARACTERS:,} characters. Give a passage.")
-    if isinstance(text, str) and re.search("[\ud800-\udfff]", text):
+    if isinstance(text, str) and HALF_SURROGATE.search(text):
         raise NerfrError("The text is not valid Unicode. Check the terminal's encoding.")
     recognizer = last_recognizer(nlp)
     doc = nlp.make_doc(text) if isinstance(text, str) else text.copy()

@@ -18,12 +18,20 @@ from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import is_clear_tag
 
 from .record import offset, read_record
-from .shapes import PLAIN, TEXT_KEYS, Record, records_in, roles, shape_of
+from .shapes import (
+    PLAIN,
+    SPAN_ROLES,
+    TEXT_KEYS,
+    Record,
+    has_span_roles,
+    records_in,
+    roles,
+    shape_of,
+)
 from .values import first_value, is_python, values
 
 Items = list[tuple[int, Any]]
 
-SPAN_ROLES = {"start", "end", "label"}
 _NO_VALUE = ("", "None", "nan", "NaN", "NA", "NULL", "O", "-1")  # in a row with no span
 
 
@@ -128,7 +136,7 @@ def _by_sentence(items: Items) -> Items:
 
 
 def _is_span(row: Any) -> bool:
-    has_roles = isinstance(row, dict) and {*roles(tuple(row))} >= SPAN_ROLES
+    has_roles = isinstance(row, dict) and has_span_roles(row)
     return has_roles and not any(isinstance(value, list) for value in row.values())
 
 
@@ -143,7 +151,7 @@ def _by_text(items: Items, source: Source) -> Items:
     if not spans or not all(isinstance(row, dict) for _, row in items):
         return items
     # Beside a list of spans, a start, an end and a label are those of the text, as of a recording.
-    if any(_lists_spans(row) and {*roles(tuple(row))} >= SPAN_ROLES for _, row in items):
+    if any(_lists_spans(row) and has_span_roles(row) for _, row in items):
         return items
     keys = {role: roles(tuple(spans[0]))[role] for role in SPAN_ROLES}
     if "File" in spans[0] and not spans[0].keys() & {*TEXT_KEYS}:

@@ -16,9 +16,9 @@ from spacy_nerfr.corpus.log import Log, quoted
 from spacy_nerfr.corpus.passage import Passage
 from spacy_nerfr.corpus.tags import is_clear_tag
 
-from .collected import SPAN_ROLES, read_records
+from .collected import read_records
 from .label_studio import ROW_KEY, read_tasks
-from .shapes import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, WRAPPER_KEYS, Record, roles
+from .shapes import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, WRAPPER_KEYS, Record, has_span_roles, roles
 
 # NumPy prints a list with no commas, which Python would read as one long string.
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d+""")
@@ -42,7 +42,7 @@ def recognizes(source: Source) -> bool:
     has_texts = 2 * sum(" " in row.get(keys.get("text", ""), "").strip() for row in rows) > len(
         rows
     )
-    return {*keys} >= SPAN_ROLES and (not tags or (tags == {"O"} and has_texts))
+    return has_span_roles(names) and (not tags or (tags == {"O"} and has_texts))
 
 
 def read(source: Source) -> Iterator[Passage]:
@@ -67,7 +67,7 @@ def _header(source: Source, labelled: bool = True) -> tuple[int, list[str]]:
     for number, line in enumerate(islice(source.each_line(), MAX_TITLE_LINES), start=1):
         names = _names(line)
         has_text = not {*TEXT_KEYS, *TOKEN_KEYS}.isdisjoint(names)
-        has_spans = len(line) < 1000 and {*roles(tuple(names))} >= SPAN_ROLES
+        has_spans = len(line) < 1000 and has_span_roles(names)
         if (
             (ROW_KEY in names and len(names) > 2)
             or has_spans
@@ -97,7 +97,7 @@ def _record(row: dict[str, str]) -> Record:
     record: Record = {key: _value(cell, key) for key, cell in row.items() if key and cell != ""}
     if not any(record.get(key) for key in (*TEXT_KEYS, *TOKEN_KEYS)):
         record |= {key: "" for key in TEXT_KEYS if key in row}
-    if {*roles(tuple(row))} >= SPAN_ROLES:
+    if has_span_roles(row):
         return record
     for key in [key for key in TAG_KEYS if isinstance(record.get(key), str)]:
         if _are_tags(record[key]) or is_clear_tag(record[key]):

@@ -5,7 +5,7 @@ found. To add a shape, list it.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -33,6 +33,7 @@ _ROLES = {
     "pieces": ("points|offsets?|pos|span",),
     "id": ("kbid|normalized",),
 }
+SPAN_ROLES = {"start", "end", "label"}
 
 
 @dataclass(frozen=True)
@@ -204,3 +205,7 @@ def roles(keys: tuple[str, ...]) -> dict[str, str]:
         for name, key in plain.items()
         if re.fullmatch(pattern, name)
     }
+
+
+def has_span_roles(keys: Iterable[str]) -> bool:
+    return {*roles(tuple(keys))} >= SPAN_ROLES
